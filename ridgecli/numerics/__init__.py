@@ -1,0 +1,1 @@
+"""The arithmetic: summaries, solvers and validation, on arrays alone."""

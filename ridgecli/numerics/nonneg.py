@@ -1,0 +1,26 @@
+"""Which coefficients a sign constraint holds at zero."""
+
+import numpy as np
+
+from ridgecli.arrays import Mask, Matrix, Vector
+from ridgecli.numerics.scatter import triangular_factor
+
+# Keeps the factor regular when collinear terms have no penalty; too small to change which constraints bind.
+LEAST_PENALTY = 1e-20
+
+
+def held_at_zero(root: Matrix, penalties: Vector, nonneg: Mask) -> Mask:
+    """`root` has a column per term and then the target, and the cross-products of the standardised data."""
+    from scipy.optimize import nnls
+
+    terms, free = len(penalties), int((~nonneg).sum())
+    order = np.argsort(nonneg, kind="stable")
+    penalty_rows = np.eye(terms, terms + 1) * np.sqrt(np.maximum(penalties[order], LEAST_PENALTY))[:, None]
+    factor = triangular_factor(np.vstack([root[:, np.append(order, terms)], penalty_rows]))
+    # With the free terms first, the trailing block is the problem that is left once they have done their best.
+    block, target = factor[free:terms, free:terms], factor[free:terms, terms]
+    sizes = np.linalg.norm(block, axis=0)
+    values, _ = nnls(block / sizes, target / (np.linalg.norm(target) or 1), maxiter=30 * terms)
+    held = np.zeros(terms, bool)
+    held[order[free:]] = values <= 0
+    return held

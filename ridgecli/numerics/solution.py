@@ -1,0 +1,29 @@
+"""What every route to a ridge solution gives."""
+
+from typing import Protocol
+
+from ridgecli.arrays import Vector
+
+
+class Solution(Protocol):
+    """The solution at one penalty, in standardised units. R is the correlation matrix and A = (R + penalty)⁻¹."""
+
+    coefficients: Vector
+    mse: float
+    df: float  # tr H
+    spare: float  # n − 1 − tr H, found without cancellation
+
+    def error_df(self) -> float:
+        """n − 1 − tr(2H − H²)"""
+
+    def inflation(self) -> Vector:
+        """diag(A R A)"""
+
+    def variance_along(self, direction: Vector) -> float:
+        """directionᵀ A R A direction"""
+
+    def leave_one_out(self) -> Vector:
+        """e_i / (1 − h_ii), each times the root of its row's share of the weight."""
+
+    def step(self, gradient: Vector) -> Vector:
+        """A · gradient"""

@@ -1,0 +1,159 @@
+"""Ridge at every λ from one decomposition, down to and including λ = 0."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from ridgecli.arrays import Matrix, Vector
+from ridgecli.numerics.basis import Basis, graded_svd
+from ridgecli.numerics.problem import Problem
+from ridgecli.numerics.scatter import Scatter
+
+# 1 − h_ii is found a second way below the first of these, and is zero below the second.
+SMALL_SLACK, NO_SLACK = 1e-4, 1e-19
+
+
+class Spectrum:
+    """β(λ) = directions · (kept(λ) ⊙ projection), where kept = e/(e + λ) for each eigenvalue e.
+
+    Term j pays λ · per_lam_j · β_j². Unpenalised directions have e = ∞.
+    """
+
+    def __init__(self, problem: Problem, per_lam: Vector) -> None:
+        self.problem, basis = problem, problem.basis
+        self.rotation = None
+        if len(per_lam) and (per_lam.min() == 0 or np.ptp(per_lam) > 0):
+            self.eigenvalues, self.directions, self.rotation = _reweigh(basis, per_lam)
+        else:
+            self.eigenvalues, self.directions = basis.singular**2 / per_lam[:1], basis.right / basis.singular
+        self.projection = basis.projection if self.rotation is None else basis.projection @ self.rotation
+        self.unspanned = problem.free_rows - len(self.eigenvalues)
+        self.floor = basis.floor if self.unspanned else 0.0
+
+    def kept(self, lams: Vector) -> Matrix:
+        kept: Matrix = 1 / (1 + lams / self.eigenvalues[:, None])
+        return kept
+
+    def lost(self, lams: Vector) -> Matrix:
+        lost: Matrix = lams / (self.eigenvalues[:, None] + lams)
+        return lost
+
+    def coefficients(self, lams: Vector) -> Matrix:
+        return self.directions @ (self.kept(lams) * self.projection[:, None])
+
+    def mse(self, lams: Vector) -> Vector:
+        unexplained: Vector = np.square(self.projection) @ np.square(self.lost(lams))
+        return self.floor + unexplained
+
+    def df(self, lams: Vector) -> Vector:
+        df: Vector = self.kept(lams).sum(axis=0)
+        return df
+
+    def spare(self, lams: Vector) -> Vector:
+        spare: Vector = self.unspanned + self.lost(lams).sum(axis=0)
+        return spare
+
+    def held_out(self, rows: Scatter) -> Callable[[Vector], Vector]:
+        """The error on other rows as a function of λ. It keeps neither this problem's rows nor those."""
+        directions = self.problem.in_data_units(self.directions) * self.projection
+        reduced = rows.mapped(lambda matrix: np.column_stack([matrix[:, :-1] @ directions, matrix[:, -1]]))
+        eigenvalues = self.eigenvalues[:, None]
+        return lambda lams: reduced.squared_error(1 / (1 + lams / eigenvalues))
+
+    def leave_one_out(self, lams: Vector) -> Matrix:
+        left, residuals, slack = self._least_squares_rows
+        lost = self.lost(lams)
+        errors, slacks = left @ (lost * self.projection[:, None]), np.square(left) @ lost
+        errors += residuals[:, None]
+        slacks += slack[:, None]
+        # Where least squares fits a row exactly, both vanish in proportion to λ. Dividing it out gives the limit.
+        exact, lost_per_lam = slack == 0, 1 / (self.eigenvalues[:, None] + lams)
+        errors[exact] = left[exact] @ (lost_per_lam * self.projection[:, None])
+        penalised = np.square(left[exact][:, np.isfinite(self.eigenvalues)]).sum(axis=1, keepdims=True) > NO_SLACK
+        slacks[exact] = np.where(penalised, np.square(left[exact]) @ lost_per_lam, np.nan)
+        errors /= slacks
+        return errors
+
+    @cached_property
+    def _least_squares_rows(self) -> tuple[Matrix, Vector, Vector]:
+        """The left singular vectors, and each row's residual and 1 − h_ii at λ = 0."""
+        left, target = self.problem.basis.left, self.problem.error.rows[:, -1]
+        assert left is not None
+        left = left if self.rotation is None else left @ self.rotation
+        if not self.unspanned:
+            return left, np.zeros(len(left)), np.zeros(len(left))
+        residuals = target - left @ self.projection
+        leverage = self.problem.base_leverage + np.einsum("ij,ij->i", left, left)
+        slack = 1 - leverage
+        # H is a projection, so h_ii(1 − h_ii) = Σ_{j≠i} h_ij² and He = 0: sums in which nothing cancels.
+        tight, ones = np.flatnonzero(slack < SMALL_SLACK), np.sqrt(self.problem.base_leverage)
+        hat = left[tight] @ left.T + np.outer(ones[tight], ones)
+        hat[np.arange(len(tight)), tight] = 0
+        slack[tight] = np.einsum("ij,ij->i", hat, hat) / leverage[tight]
+        residuals[tight] = -(hat @ residuals) / leverage[tight]
+        return left, residuals, np.where(slack < NO_SLACK, 0, slack)
+
+
+class OnSpectrum:
+    """The solution at one λ."""
+
+    def __init__(self, spectrum: Spectrum, lam: float) -> None:
+        self.spectrum, self.lams = spectrum, np.array([lam])
+        self.kept = spectrum.kept(self.lams)[:, 0]
+        self.coefficients = spectrum.coefficients(self.lams)[:, 0]
+        self.mse = float(spectrum.mse(self.lams)[0])
+        self.df, self.spare = float(self.kept.sum()), float(spectrum.spare(self.lams)[0])
+
+    def error_df(self) -> float:
+        return self.spectrum.unspanned + float(np.square(self.spectrum.lost(self.lams)).sum())
+
+    def inflation(self) -> Vector:
+        return np.square(self.spectrum.directions) @ np.square(self.kept)
+
+    def variance_along(self, direction: Vector) -> float:
+        return float(np.square(direction @ self.spectrum.directions * self.kept).sum())
+
+    def leave_one_out(self) -> Vector:
+        return self.spectrum.leave_one_out(self.lams)[:, 0]
+
+    def step(self, gradient: Vector) -> Vector:
+        return self.spectrum.directions @ (self.kept * (gradient @ self.spectrum.directions))
+
+
+def _reweigh(basis: Basis, per_lam: Vector) -> tuple[Vector, Matrix, Matrix]:
+    """Eigenvalues, directions and the rotation of the left vectors, for terms that are penalised unequally.
+
+    It starts from the standardised basis so that the rank never depends on a column's units.
+    """
+    terms, free = basis.singular[:, None] * basis.right.T, per_lam == 0
+    left, singular, right = np.linalg.svd(terms[:, free])
+    rank = int((singular > 1e-13 * singular.max(initial=0)).sum())
+    spanned, rest, undo = left[:, :rank], left[:, rank:], right[:rank].T / singular[:rank]
+    units = 1 / np.sqrt(per_lam[~free])
+    turn, strengths, axes = graded_svd((rest.T @ terms[:, ~free] if rank else terms[:, ~free]) * units)
+    directions: Matrix = np.zeros((len(per_lam), rank + len(strengths)))
+    directions[~free, rank:] = axes * units[:, None] / strengths
+    # The unpenalised terms take over whatever the others would explain in their span.
+    directions[free] = np.hstack([undo, -undo @ (spanned.T @ terms[:, ~free] @ directions[~free, rank:])])
+    rotation = np.hstack([spanned, rest @ turn]) if rank else turn
+    if len(strengths) and strengths[-1] < 1e-3 * strengths[0]:
+        directions = _steadied(directions, rotation, basis, per_lam)
+    return np.concatenate([np.full(rank, np.inf), strengths**2]), directions, rotation
+
+
+def _steadied(directions: Matrix, rotation: Matrix, basis: Basis, per_lam: Vector) -> Matrix:
+    """Find the directions again in standardised units, where terms of very different sizes magnify no rounding.
+
+    The data fix them up to a move among collinear terms, and only those terms decide the move.
+    """
+    collinear = np.flatnonzero(1 - np.square(basis.right).sum(axis=1) > 1e-13)
+    nulls = len(basis.right) - len(basis.singular)
+    if nulls > len(basis.singular):
+        return directions
+    steady: Matrix = basis.right / basis.singular @ rotation
+    if nulls:
+        null_space = np.linalg.svd(basis.right[collinear])[0][:, -nulls:]
+        costs = np.sqrt(per_lam[collinear])[:, None]
+        steady[collinear] -= null_space @ np.linalg.lstsq(costs * null_space, costs * steady[collinear])[0]
+    return steady
