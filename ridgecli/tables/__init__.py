@@ -1,0 +1,1 @@
+"""Files, pipes and frames, read as typed batches of rows."""

@@ -1,0 +1,51 @@
+"""A stream of text, cut into blocks of whole rows."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ridgecli.errors import DataError
+from ridgecli.tables.grid import Place, count_lines
+from ridgecli.tables.quotes import row_ends
+
+LONGEST_ROW = 64 << 20
+
+
+class Block(NamedTuple):
+    data: bytes
+    place: Place
+
+
+def read_blocks(
+    read: Callable[[int], bytes], pending: bytes, separator: str, size: int, place: Place
+) -> Iterator[Block]:
+    """`pending` was already taken from the stream, and begins at `place`."""
+    while more := read(max(size, min(len(pending), LONGEST_ROW + 1 - len(pending)))):
+        pending += more
+        cut = _last_row_end(pending, separator)
+        if cut:
+            block, pending = pending[:cut], pending[cut:]
+            yield Block(block, place)
+            place = place.ahead(count_lines(block))
+        if len(pending) > LONGEST_ROW:
+            raise row_too_long(place)
+    if pending:
+        yield Block(pending, place)
+
+
+def row_too_long(place: Place) -> DataError:
+    return DataError(f"{place}: the row is longer than 64 MiB", "look for a quote that is never closed")
+
+
+def _last_row_end(data: bytes, separator: str) -> int:
+    if b'"' not in data:
+        last_feed = data.rfind(b"\n")
+        return max(last_feed, data.rfind(b"\r", max(last_feed, 0), -1)) + 1
+    # The last few lines usually settle it, whether or not they begin inside quotes.
+    for tail in (1 << 12, 1 << 16, len(data)):
+        start = data.rfind(b"\n", 0, max(len(data) - tail, 0)) + 1
+        ends = row_ends(np.frombuffer(data, np.uint8, offset=start), separator, starts_a_row=start == 0)
+        if len(ends):
+            return start + int(ends[-1])
+    return 0

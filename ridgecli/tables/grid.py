@@ -1,0 +1,102 @@
+"""What every input becomes: grids of cells that know where they came from."""
+
+import enum
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from ridgecli.arrays import Indices, Mask, Matrix
+from ridgecli.tables.arrow import Strings
+
+
+class Kind(enum.StrEnum):
+    NUMBER = "number"
+    TEXT = "text"
+    DATE = "date"
+    EMPTY = "empty"
+    NESTED = "nested"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A line of a file, or a row of a typed table."""
+
+    source: str
+    number: int = 1
+    unit: str = "line"
+    # A reader that starts mid-file numbers lines from there. Those before are counted only for a message.
+    after_bytes: int = 0
+
+    def ahead(self, count: int) -> "Place":
+        return replace(self, number=self.number + count)
+
+    def __str__(self) -> str:
+        earlier, left = 0, self.after_bytes
+        if left:
+            with open(self.source, "rb") as file:
+                while left > 0 and (data := file.read(min(left, 1 << 24))):
+                    if data.endswith(b"\r") and file.peek(1).startswith(b"\n"):
+                        data += file.read(1)
+                    earlier, left = earlier + count_lines(data), left - len(data)
+        return f"{self.source}, {self.unit} {self.number + earlier}"
+
+
+def count_lines(data: bytes) -> int:
+    """How many line ends there are, whether LF, CRLF or CR."""
+    codes = np.frombuffer(data, np.uint8)
+    feeds = codes == ord("\n")
+    if b"\r" not in data:
+        return int(np.count_nonzero(feeds))
+    returns = codes == ord("\r")
+    return int(np.count_nonzero(feeds) + np.count_nonzero(returns) - np.count_nonzero(returns[:-1] & feeds[1:]))
+
+
+class Grid(Protocol):
+    """Some consecutive rows. `columns` are always in rising order."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def place(self, row: int) -> Place: ...
+
+    def leading_cells(self, row: int) -> list[str]:
+        """The first few cells of a row, where a label would stand."""
+
+    def declared(self, column: int) -> Kind | None:
+        """The kind that the format itself gives the column, if any."""
+
+    def texts(self, columns: Indices, cells: Indices | None = None) -> Strings:
+        """The cells as text, row after row; with `cells`, only those at these positions."""
+
+    def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
+        """The cells that are plainly numbers or empty (NaN), and a mask of those that need a closer look."""
+
+
+# Called on a worker thread, where the costly part of reading is done.
+Piece: TypeAlias = Callable[[], Grid]
+# Bytes of a text file, or row groups of a Parquet file.
+Span: TypeAlias = tuple[int, int]
+
+
+class Source(Protocol):
+    """One file, pipe or frame."""
+
+    name: str
+    names: tuple[str, ...]
+    usual_mark: str  # the decimal mark where the cells do not settle it
+    notes: tuple[str, ...]
+
+    @property
+    def head(self) -> Grid:
+        """The first rows, from which the columns are judged."""
+
+    def least_rows(self) -> int:
+        """How many rows there are at least, as far as that is known before reading them."""
+
+    def pieces(self, columns: Indices, span: Span | None = None) -> Iterator[Piece]:
+        """All rows, the head's too, with at least these columns."""
+
+    def spans(self, size: int) -> list[Span]:
+        """Parts of about `size` bytes that can be read on their own; none if it can only be read whole."""

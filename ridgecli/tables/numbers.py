@@ -1,0 +1,115 @@
+"""Numbers as people write them: decimal commas, thousands marks, currencies, per cent, and the words for a gap."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ridgecli.arrays import Indices, Mask, Matrix, Vector
+from ridgecli.tables import arrow
+from ridgecli.tables.grid import Grid
+
+GAP = r"|na|n/a|<na>|-?nan|null|none|\?|\.|[-–—−]|#n/a|#[a-z/0]+[!?]|#{3,}"
+TRUE, FALSE = "true|yes", "false|no"
+_INFINITY = r"[-+−]?(?:inf|infinity|∞)"
+_SPACE = "[ \u00a0\u202f\u2009]"
+_CURRENCY = f"(?:(?:US|CA|AU|NZ|HK|R|A|C)?\\$|[€£¥₹₩₽₺₪฿¢]){_SPACE}*"
+
+
+def _plain(mark: str) -> str:
+    return rf"(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:e[-+]?[0-9]+)?"
+
+
+def number_pattern(mark: str) -> str:
+    other = "," if mark == "." else "."
+    groups = [rf"(?:{between}[0-9]{{3}})+" for between in (f"[{other}]", _SPACE, "['’]")]
+    if mark == ".":
+        groups.append(r"(?:,[0-9]{2})+,[0-9]{3}")  # lakhs and crores
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{'|'.join(groups)})(?:[{mark}][0-9]*)?"
+    digits = f"(?:{_plain(mark).replace('[-+]', '[-+−]')}|{grouped})"
+    after = f"(?:{_SPACE}*(?:%|{_CURRENCY}))?"
+    signed = f"(?:[-+−–]?(?:{_CURRENCY})?|{_CURRENCY}[-+−–]){digits}{after}"
+    amount = f"(?:{_CURRENCY})?{digits}{after}"
+    return rf"{signed}|(?:{_CURRENCY})?\({amount}\){after}|{amount}-"
+
+
+_ANY_NUMBER = f"{number_pattern('.')}|{number_pattern(',')}"
+
+
+def looks_like_number(cell: str) -> bool:
+    # Python's engine backtracks, and no real number is this long.
+    return len(cell) < 400 and (cell.isdecimal() or re.fullmatch(_ANY_NUMBER, cell, re.IGNORECASE) is not None)
+
+
+def is_gap(cell: str) -> bool:
+    return re.fullmatch(GAP, cell, re.IGNORECASE) is not None
+
+
+class Numbers(NamedTuple):
+    values: Matrix  # NaN for a gap or an odd cell
+    odd: Mask | None  # neither a number nor a gap
+    spelled: Mask | None  # a number that needed more than a cast
+
+
+def read_numbers(grid: Grid, columns: Indices, mark: str, na: Sequence[str], booleans: bool = False) -> Numbers:
+    values, unsure = grid.plain_numbers(columns, mark)
+    odd = spelled = None
+    if unsure is not None and unsure.any():
+        odd, spelled = np.zeros((2, *values.shape), bool)
+        texts = grid.texts(columns, np.flatnonzero(unsure))
+        values[unsure], odd[unsure], spelled[unsure] = _parse(texts, mark, na, booleans)
+    if na:
+        codes = [_parse(arrow.from_texts(na), own, (), False)[0] for own in (mark, ".")]
+        values = np.where(np.isin(values, np.where(np.isnan(codes[0]), codes[1], codes[0])), np.nan, values)
+    return Numbers(values, odd, spelled)
+
+
+def cast_plain(strings: arrow.Strings) -> Vector | None:
+    """The strings as numbers, or None if any is not one."""
+    try:
+        # A failing cast is slow, so a few cells go first.
+        pc.cast(strings.slice(0, 256), pa.float64())
+        return arrow.to_numpy(pc.cast(strings, pa.float64()), float)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _parse(texts: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -> tuple[Vector, Mask, Mask]:
+    strings = pc.utf8_trim_whitespace(texts)
+    padded = ~arrow.to_mask(pc.equal(pc.binary_length(strings), pc.binary_length(texts)))
+    if mark == "." and (cast := cast_plain(strings)) is not None and np.isfinite(cast).all():
+        return cast, np.zeros(len(cast), bool), padded
+    strings, codes = arrow.distinct(strings)
+    values = np.full(len(strings), np.nan)
+    plain = arrow.matches(strings, f"[-+]?{_plain(mark)}")
+    values[plain] = _digits(arrow.take(strings, np.flatnonzero(plain)), mark)
+    rest = np.flatnonzero(~plain)
+    odd = np.zeros(len(strings), bool)
+    if len(rest):
+        values[rest], odd[rest] = _parse_spelled(arrow.take(strings, rest), mark, na, booleans)
+    return values[codes], odd[codes], (~plain[codes] | padded) & ~np.isnan(values)[codes]
+
+
+def _parse_spelled(strings: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -> tuple[Vector, Mask]:
+    values = np.full(len(strings), np.nan)
+    gap = arrow.matches(strings, GAP)
+    if na:
+        gap |= arrow.to_mask(pc.is_in(pc.utf8_lower(strings), arrow.from_texts([text.strip().lower() for text in na])))
+    if gap.all():
+        return values, ~gap
+    numeric = np.flatnonzero(arrow.matches(strings, number_pattern(mark)) & ~gap)
+    numbers = pc.replace_substring(arrow.take(strings, numeric), "−", "-")
+    negative = arrow.matches(numbers, r"[^0-9]*[-–(].*|.*-")
+    bare = pc.ascii_trim(pc.replace_substring_regex(numbers, f"[^-0-9eE{mark}]+", ""), "-")
+    values[numeric] = np.where(negative, -1, 1) * _digits(bare, mark)
+    words = {_INFINITY: np.inf} | ({TRUE: 1.0, FALSE: 0.0} if booleans else {})
+    for pattern, value in words.items():
+        values[arrow.matches(strings, pattern) & ~gap] = value
+    return values, np.isnan(values) & ~gap
+
+
+def _digits(strings: arrow.Strings, mark: str) -> Vector:
+    return arrow.to_floats(strings if mark == "." else pc.replace_substring(strings, ",", "."))

@@ -1,0 +1,111 @@
+"""A path or standard input, as decompressed bytes."""
+
+import io
+import os
+import stat
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from ridgecli.errors import DataError, UsageError
+
+STDIN = "-"
+SIGNATURE_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    file: BinaryIO
+    signature: bytes  # the first bytes, which `file` still gives
+    path: str | None  # set when the same bytes can be had again, from any offset
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream with its first bytes put back."""
+
+    def __init__(self, first: bytes, rest: Any, on_read: Callable[[int], None] | None = None) -> None:
+        self.first, self.rest, self.on_read = first, rest, on_read
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self.first:
+            count = min(len(buffer), len(self.first))
+            buffer[:count], self.first = self.first[:count], self.first[count:]
+        else:
+            count = self.rest.readinto(buffer)
+        if self.on_read:
+            self.on_read(count)
+        return count
+
+
+def open_stream(path: str, closing: ExitStack, on_read: Callable[[int], None] | None = None) -> Stream:
+    name = "standard input" if path == STDIN else path
+    if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
+        raise UsageError("no data: standard input is a terminal", "name a FILE, or pipe a table in")
+    with read_errors(name):
+        raw = sys.stdin.buffer if path == STDIN else closing.enter_context(open(path, "rb"))  # noqa: SIM115
+        is_file = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
+        if not is_file:
+            _widen_pipe(raw.fileno())
+        signature = raw.read(SIGNATURE_BYTES)
+        file = io.BufferedReader(_Rejoined(signature, raw, on_read))
+        if (unpacked := _decompressed(file, signature)) is None:
+            return Stream(name, file, signature, path if is_file and path != STDIN else None)
+        signature = closing.enter_context(unpacked).read(SIGNATURE_BYTES)
+        return Stream(name, io.BufferedReader(_Rejoined(signature, unpacked)), signature, None)
+
+
+@contextmanager
+def read_errors(name: str) -> Iterator[None]:
+    """Turn what the system or a decompressor raises into a message."""
+    try:
+        yield
+    except IsADirectoryError:
+        raise DataError(f"{name} is a folder", f"name the files in it, as in {os.path.join(name, '*.csv')}") from None
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise DataError(f"cannot read {name}: {error.strerror}", "check the path") from error
+        raise damaged(name, error) from error
+    except Exception as error:
+        if type(error).__name__ in ("IsalError", "LZMAError"):
+            raise damaged(name, error) from error
+        raise
+
+
+def damaged(name: str, error: Exception) -> DataError:
+    return DataError(f"{name} is cut off or damaged: {str(error).partition(chr(10))[0]}", "fetch or export it again")
+
+
+def _decompressed(file: BinaryIO, signature: bytes) -> Any:
+    if signature.startswith(b"\x1f\x8b"):
+        from isal import igzip
+
+        return igzip.IGzipFile(fileobj=file, mode="rb")  # type: ignore[no-untyped-call]
+    if signature.startswith(b"BZh") and signature[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
+        import bz2
+
+        return bz2.BZ2File(file)
+    if signature.startswith(b"\xfd7zXZ\x00"):
+        import lzma
+
+        return lzma.LZMAFile(file)
+    if signature.startswith(b"\x28\xb5\x2f\xfd"):
+        return pa.CompressedInputStream(file, "zstd")
+    return None
+
+
+def _widen_pipe(descriptor: int) -> None:
+    """A larger pipe lets the writer run on while a block is being handed over."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)

@@ -1,0 +1,141 @@
+"""A delimited text file or pipe as a source of grids."""
+
+import codecs
+import io
+import os
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, pairwise
+from typing import BinaryIO
+
+import numpy as np
+
+from ridgecli.arrays import Indices
+from ridgecli.errors import DataError
+from ridgecli.options import Reading
+from ridgecli.tables.blocks import LONGEST_ROW, Block, read_blocks, row_too_long
+from ridgecli.tables.cells import ENCODING_HINT, Cells, check_utf8
+from ridgecli.tables.grid import Grid, Piece, Place, Span, count_lines
+from ridgecli.tables.layout import Layout, find_layout
+from ridgecli.tables.quotes import row_ends
+from ridgecli.tables.streams import Stream, read_errors
+
+# Small enough for a block and its offsets to stay in the processor's cache.
+BLOCK_BYTES = 1 << 20
+SAMPLE_BYTES, SAMPLE_LINES = 1 << 15, 6
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What a job knows about a table before reading it."""
+
+    names: Collection[str] = ()
+    keep_blank: bool = False  # a row of empty cells is a row
+
+
+class TextSource:
+    def __init__(self, stream: Stream, reading: Reading, expect: Expectation, like: Layout | None = None) -> None:
+        self.name, self.keep_blank = stream.name, expect.keep_blank
+        self.path = stream.path if reading.is_utf8 else None
+        self.read = _utf8_reader(stream, reading)
+        start, sample_size = _read_start(self.read, Place(self.name), reading.skip or 0)
+        self.bom = len(codecs.BOM_UTF8) * start.startswith(codecs.BOM_UTF8)
+        sample, start = start[self.bom : sample_size], start[self.bom :]
+        if like and like.preamble and start.startswith(like.preamble):
+            self.layout = like
+        else:
+            _check_text(sample, self.name)
+            self.layout = find_layout(sample, self.name, reading, expect.names)
+        self.names, self.notes = self.layout.names, self.layout.notes
+        self.usual_mark = "," if self.layout.separator == ";" else "."
+        self.block_bytes = max(BLOCK_BYTES, 100 * len(self.names))
+        place = Place(self.name).ahead(count_lines(self.layout.preamble))
+        self.blocks = read_blocks(
+            self.read, start[len(self.layout.preamble) :], self.layout.separator, self.block_bytes, place
+        )
+        self.first = next(self.blocks, Block(b"", place))
+
+    @cached_property
+    def head(self) -> Grid:
+        return self._parse(self.first)
+
+    def least_rows(self) -> int:
+        if self.path is None or not self.first.data:
+            return 0
+        # Halved, since later rows may be longer than the first.
+        return self.head.rows * os.path.getsize(self.path) // len(self.first.data) // 2
+
+    def _parse(self, block: Block) -> Grid:
+        return Cells.parse(block, self.layout.separator, len(self.names), self.keep_blank)
+
+    def pieces(self, columns: Indices, span: Span | None = None) -> Iterator[Piece]:
+        blocks = chain([self.first], self.blocks) if span is None else self._blocks_of(span)
+        return (partial(self._parse, block) for block in blocks)
+
+    def spans(self, size: int) -> list[Span]:
+        if self.path is None:
+            return []
+        return list(
+            pairwise([*range(self.bom + len(self.layout.preamble), end := os.path.getsize(self.path), size), end])
+        )
+
+    def _blocks_of(self, span: Span) -> Iterator[Block]:
+        assert self.path is not None
+        with read_errors(self.name), open(self.path, "rb") as file:
+            stop, start = self._row_start(file, span[1]), self._row_start(file, span[0])
+            file.seek(start)
+
+            def read(size: int) -> bytes:
+                return file.read(max(min(size, stop - file.tell()), 0))
+
+            yield from read_blocks(
+                read, b"", self.layout.separator, self.block_bytes, Place(self.path, after_bytes=start)
+            )
+
+    def _row_start(self, file: BinaryIO, offset: int) -> int:
+        """Where the span that nominally starts at `offset` does start.
+
+        Where no quote nearby settles it, this is the next line. If that is inside quotes after all, the span before
+        it reports a quote that is never closed.
+        """
+        if offset == self.bom + len(self.layout.preamble):
+            return offset
+        file.seek(offset)
+        offset += len(file.readline())
+        ends = row_ends(np.frombuffer(file.read(1 << 16), np.uint8), self.layout.separator, starts_a_row=False)
+        return offset + (int(ends[0]) if len(ends) else 0)
+
+
+def _utf8_reader(stream: Stream, reading: Reading) -> Callable[[int], bytes]:
+    text = None if reading.is_utf8 else io.TextIOWrapper(stream.file, reading.encoding, newline="")
+
+    def read(size: int) -> bytes:
+        try:
+            with read_errors(stream.name):
+                return stream.file.read(size) if text is None else text.read(size).encode()
+        except UnicodeError as error:
+            raise DataError(f"{stream.name} is not {reading.encoding} text: {error}", ENCODING_HINT) from None
+
+    return read
+
+
+def _read_start(read: Callable[[int], bytes], place: Place, skip: int) -> tuple[bytes, int]:
+    """Enough of the stream to find its layout, and how much of that is whole lines."""
+    start = b""
+    while more := read(max(SAMPLE_BYTES, len(start) // 2)):
+        start += more
+        whole = max(start.rfind(b"\n"), start.rfind(b"\r", 0, -1)) + 1
+        lines = count_lines(start[:whole])
+        if len(start) - whole > LONGEST_ROW:
+            raise row_too_long(place.ahead(lines))
+        if len(more) >= SAMPLE_BYTES and lines >= skip + SAMPLE_LINES and not start[:whole].isspace():
+            return start, whole
+    return start, len(start)
+
+
+def _check_text(sample: bytes, name: str) -> None:
+    start = sample[:4096]
+    if b"\0" in start.partition(b"\n")[0].rstrip(b"\0\r") and start.count(0) > len(start) / 1000:
+        raise DataError(f"{name} is a binary file, or text that is not UTF-8", f"if it is text, {ENCODING_HINT}")
+    check_utf8(sample, Place(name))
