@@ -1,0 +1,64 @@
+"""The rows that take part in a fit, as numbers and codes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ridgecli.arrays import Indices, Mask, Matrix, Vector
+from ridgecli.tables.labels import Labels
+
+
+@dataclass(frozen=True)
+class Batch:
+    numbers: Matrix  # the plan's number columns, with NaN for gaps
+    labels: Mapping[str, Labels] = field(default_factory=dict)
+    weights: Vector | None = None
+    by: Labels | None = None
+    subjects: Labels | None = None  # the --cv-group column
+    times: Vector | None = None
+    folds: Indices | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.numbers)
+
+    @classmethod
+    def join(cls, parts: Sequence["Batch"]) -> "Batch":
+        """A copy of the parts' rows in order, column by column in memory, with the text columns that all parts have."""
+        numbers = np.empty((sum(part.rows for part in parts), parts[0].numbers.shape[1]), order="F")
+        np.concatenate([part.numbers for part in parts], out=numbers)
+        names = [name for name in parts[0].labels if all(name in part.labels for part in parts)]
+        labels = {name: Labels.join([part.labels[name] for part in parts]) for name in names}
+        others = {name: _join([getattr(part, name) for part in parts]) for name in _PER_ROW}
+        return cls(numbers, labels, **others)
+
+    def take(self, rows: Mask | Indices) -> "Batch":
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
+        labels = {name: column.take(chosen) for name, column in self.labels.items()}
+        others = {name: None if (column := getattr(self, name)) is None else column.take(chosen) for name in _PER_ROW}
+        return Batch(self.numbers.T.take(chosen, axis=1).T, labels, **others)
+
+    def without(self, names: Collection[str]) -> "Batch":
+        if not any(name in self.labels for name in names):
+            return self
+        return replace(self, labels={name: column for name, column in self.labels.items() if name not in names})
+
+
+_PER_ROW = ("weights", "by", "subjects", "times", "folds")
+
+
+def _join(columns: list[Any]) -> Any:
+    if columns[0] is None:
+        return None
+    return Labels.join(columns) if isinstance(columns[0], Labels) else np.concatenate(columns)
+
+
+def rows_by_key(keys: Indices) -> list[tuple[int, Indices]]:
+    """Each key that occurs, with its rows in order."""
+    # Sorting 16-bit keys takes linear time.
+    order = np.argsort(keys.astype(np.uint16) if keys.max(initial=0) < 1 << 16 else keys, kind="stable")
+    ordered = keys[order]
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+    return list(zip(ordered[starts].tolist(), np.split(order, starts[1:]), strict=False))
