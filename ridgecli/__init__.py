@@ -1,0 +1,45 @@
+"""Ridge and dropout regression on CSV files and DataFrames."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ridgecli.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from ridgecli.api.fitting import compare as compare
+    from ridgecli.api.fitting import dropout as dropout
+    from ridgecli.api.fitting import fit as fit
+    from ridgecli.api.tracing import path as path
+    from ridgecli.errors import DataError as DataError
+    from ridgecli.errors import RidgeError as RidgeError
+    from ridgecli.errors import UsageError as UsageError
+    from ridgecli.model.model import Model as Model
+    from ridgecli.model.model import PredictionNote as PredictionNote
+    from ridgecli.model.model import load as load
+    from ridgecli.numerics.penalty import lam_to_p as lam_to_p
+    from ridgecli.numerics.penalty import p_to_lam as p_to_lam
+    from ridgecli.numerics.solvers import correlation_ridge as correlation_ridge
+    from ridgecli.numerics.solvers import dropout_regression as dropout_regression
+    from ridgecli.numerics.solvers import standard_ridge as standard_ridge
+
+# Loaded on first use, so that the command's help and errors need neither numpy nor pyarrow.
+_EXPORTS = {
+    "api.fitting": ("compare", "dropout", "fit"),
+    "api.tracing": ("path",),
+    "errors": ("DataError", "RidgeError", "UsageError"),
+    "model.model": ("Model", "PredictionNote", "load"),
+    "numerics.penalty": ("lam_to_p", "p_to_lam"),
+    "numerics.solvers": ("correlation_ridge", "dropout_regression", "standard_ridge"),
+}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _EXPORTS.values() for name in names)
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"ridgecli.{module}"), name)
+        raise AttributeError(f"module 'ridgecli' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""A fitted model: its encoding and coefficients, its saved form, and prediction."""

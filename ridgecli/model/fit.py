@@ -1,0 +1,110 @@
+"""One fitted regression. An undefined number is NaN."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ridgecli.arrays import Mask, Matrix, Vector
+from ridgecli.design.terms import Terms
+
+INTERCEPT = "(intercept)"
+MOST_TERMS_WITH_CORRELATION = 1_000
+
+
+@dataclass(frozen=True)
+class PenaltyUsed:
+    lam: float
+    p: float  # NaN for standard ridge, whose rate is per term
+    alpha: float
+    chosen_by: str
+
+
+@dataclass(frozen=True)
+class Quality:
+    """On the training rows."""
+
+    rmse: float
+    r2: float
+    df: float
+
+
+@dataclass(frozen=True)
+class Validation:
+    scheme: str
+    folds: int
+    rmse: float
+    r2: float
+    baseline_rmse: float  # of predicting the mean, under the same scheme
+
+
+@dataclass(frozen=True)
+class Simulation:
+    draws: int
+    seed: int
+    gap: float  # ‖simulated − exact‖/‖exact‖ over the standardised coefficients
+    expected_mse: float  # with cells dropped
+    least_squares_expected_mse: float
+
+
+@dataclass(frozen=True)
+class PerTerm:
+    estimates: Vector
+    std_errors: Vector
+    vifs: Vector
+    simulated: Vector
+    penalties: Vector  # on the diagonal of the correlation matrix
+    means: Vector
+    scales: Vector  # σ, which is 0 for a constant
+    low: Vector
+    high: Vector
+    had_gaps: Mask
+    nonneg: Mask
+
+
+@dataclass(frozen=True)
+class Fit:
+    method: str
+    target: str
+    group: str | None
+    rows: int
+    has_intercept: bool
+    log_target: bool
+    intercept: float
+    intercept_std_error: float
+    at_means: float  # the prediction for an average row
+    penalty: PenaltyUsed
+    quality: Quality
+    validation: Validation
+    simulation: Simulation | None
+    notes: tuple[str, ...]
+    terms: Terms
+    per_term: PerTerm
+    correlation: Matrix | None  # of the terms that vary, bordered by their covariance with the target
+
+    @property
+    def standardized(self) -> Vector:
+        return self.per_term.estimates * self.per_term.scales
+
+    def columns(self) -> dict[str, Any]:
+        """The table of terms, column by column, without the intercept."""
+        per_term = self.per_term
+        columns = {
+            "term": self.terms.names,
+            "estimate": per_term.estimates,
+            "standardized": self.standardized,
+            "p": per_term.penalties / (1 + per_term.penalties),
+            "std_error": per_term.std_errors,
+            "vif": per_term.vifs,
+        }
+        return columns | ({"simulated": per_term.simulated} if self.simulation else {})
+
+    def columns_with_intercept(self) -> dict[str, Any]:
+        own = {"estimate": self.intercept, "std_error": self.intercept_std_error}
+        if self.simulation:
+            shift = (self.per_term.estimates - self.per_term.simulated) @ self.per_term.means
+            own["simulated"] = self.intercept + float(shift) * self.has_intercept
+        return {
+            name: [INTERCEPT, *values] if name == "term" else np.concatenate([[own.get(name, np.nan)], values])
+            for name, values in self.columns().items()
+        }
