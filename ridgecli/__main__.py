@@ -1,0 +1,3 @@
+from ridgecli.cli.main import main
+
+main()

@@ -1,0 +1,44 @@
+"""The typer application."""
+
+import inspect
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ridgecli.version import __version__
+
+COMMANDS = ("fit", "dropout", "compare", "path", "convert", "columns", "predict", "score", "show")
+HELP = "Ridge and dropout regression on CSV files."
+EXAMPLE = "Example: ridgecli fit data.csv --target y --lam 0.5"
+
+
+def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """With only the command that `arguments` name, if they name one, since each takes time to set up."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="rich",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(help=HELP, epilog=EXAMPLE)(_root)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        run = import_module(f"ridgecli.cli.commands.{name}").run
+        summary, _, example = (inspect.getdoc(run) or "").partition("\n\n")
+        app.command(name, help=summary, epilog=example)(run)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"ridgecli {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Results as rich tables, CSV, JSON, Markdown and plots."""
