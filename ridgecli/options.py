@@ -50,7 +50,7 @@ class Reading:
 
     def __post_init__(self) -> None:
         if (sep := self.separator) is not None:
-            usable = len(sep) == 1 and sep.isascii() and sep not in '"\r\n'
+            usable = len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'
             require(usable, f"--sep takes one ASCII character, tab or space, not {quoted(sep)}")
         require(self.decimal in (None, ".", ","), f"--decimal is '.' or ',', not {self.decimal!r}")
         require((self.skip or 0) >= 0, "--skip cannot be negative")

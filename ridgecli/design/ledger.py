@@ -13,7 +13,7 @@ from ridgecli.numerics.summary import Summary, merge, summarise
 from ridgecli.parallel import Workers
 
 # Batches are summarised a few at a time: enough rows to outweigh a merge, few enough to stay in the cache.
-LEAST_CELLS, MOST_CELLS = 1 << 18, 12 << 20
+LEAST_CELLS, MOST_CELLS = 200_000, 12 << 20
 ROWS_PER_COLUMN, LEAST_ROWS_PER_SUMMARY = 2, 1000
 
 

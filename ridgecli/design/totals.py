@@ -13,8 +13,7 @@ from ridgecli.tables.grid import Grid, Place
 
 COLUMNS_CHECKED = 6
 _LABEL = re.compile(
-    r"\W*((grand|sub|overall)\W*)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt\w*|all|mean|average|avg|итого|合计|合計)\b",
-    re.IGNORECASE,
+    r"\W*((grand|sub|overall)\W*)?(tota+l\w?|sum(me|a)?|somme|gesamt\w*|all|mean|average|avg|итого|合计|合計)\b"
 )
 
 
@@ -64,4 +63,4 @@ class Edges:
 
 
 def _label(grid: Grid, row: int) -> str | None:
-    return next((cell.strip() for cell in grid.leading_cells(row) if _LABEL.match(cell[:40])), None)
+    return next((cell.strip() for cell in grid.leading_cells(row) if _LABEL.match(cell[:40].lower())), None)

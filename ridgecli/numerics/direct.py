@@ -9,6 +9,7 @@ from ridgecli.numerics.problem import Problem
 SAFE_PENALTY = 1e-3
 # From this size a Cholesky inverse repays the import of scipy.
 LARGE_MATRIX = 1500
+MANY_LEVELS = 300
 
 
 class ByTerms:
@@ -17,7 +18,11 @@ class ByTerms:
     def __init__(self, problem: Problem, penalties: Vector) -> None:
         self.problem, self.penalties = problem, penalties
         correlation, with_target = problem.error.gram[:-1, :-1], problem.error.gram[-1, :-1]
-        self.inverse = penalised_inverse(correlation.copy(), penalties)
+        levels, loadings = problem.largest_text_column()
+        if len(loadings) > max(len(penalties) / 2, MANY_LEVELS):
+            self.inverse = _inverse_with_levels(correlation, penalties, levels, loadings)
+        else:
+            self.inverse = penalised_inverse(correlation.copy(), penalties)
         self.coefficients: Vector = self.inverse @ with_target
         self.mse = float(problem.error.squared_error(self.coefficients[:, None])[0])
         # AR = I − AL, whose diagonal would cancel under a large penalty.
@@ -101,6 +106,25 @@ def penalised_inverse(gram: Matrix, penalties: Vector) -> Matrix:
     lower, _ = dpotri(dpotrf(gram.T, lower=True, overwrite_a=True)[0], lower=True, overwrite_c=True)
     inverse: Matrix = lower.T + lower
     np.fill_diagonal(inverse, lower.diagonal())
+    return inverse
+
+
+def _inverse_with_levels(correlation: Matrix, penalties: Vector, levels: slice, loadings: Vector) -> Matrix:
+    """(R + L)⁻¹ in time m², when most terms are the levels of one column.
+
+    Their block is a diagonal matrix minus loadings·loadingsᵀ, so only the other terms need a real inverse.
+    """
+    others = np.delete(np.arange(len(penalties)), levels)
+    diagonal = correlation.diagonal()[levels] + penalties[levels] + loadings**2
+    lifted = loadings / diagonal
+    lifted /= np.sqrt(1 - loadings @ lifted)
+    cross = correlation[levels, others]
+    reach = cross / diagonal[:, None] + np.outer(lifted, lifted @ cross)
+    rest = penalised_inverse(correlation[np.ix_(others, others)] - cross.T @ reach, penalties[others])
+    factor = np.zeros((len(penalties), len(others) + 1))
+    factor[levels, :-1], factor[others, :-1], factor[levels, -1] = -reach, np.eye(len(others)), lifted
+    inverse: Matrix = np.column_stack([factor[:, :-1] @ rest, factor[:, -1]]) @ factor.T
+    inverse[levels, levels][np.diag_indices(len(diagonal))] += 1 / diagonal
     return inverse
 
 

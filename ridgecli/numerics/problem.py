@@ -92,6 +92,12 @@ class Problem:
         rounding = EPSILON * np.abs(self.profile.means[self.active].astype(float)) / self.scales[self.active]
         return decompose(self.error, self.most_rank, rounding)
 
+    def largest_text_column(self) -> tuple[slice, Vector]:
+        """Its levels among the active terms, and u such that their correlations with each other are −u·uᵀ."""
+        span = max(self.spans, key=lambda span: span.stop - span.start, default=slice(0, 0))
+        levels = slice(*np.searchsorted(self.active, [span.start, span.stop]).tolist())
+        return levels, self.centres[self.active[levels]].astype(float) / self.scales[self.active[levels]]
+
     def compact(self) -> "Problem":
         """The same problem without its observations, where that is smaller."""
         error = self.error.compressed(careful=True)

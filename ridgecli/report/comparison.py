@@ -85,6 +85,4 @@ def _unequal_rates(standard: Fit, default: Fit) -> Iterator[Section]:
             f"{quoted(standard.terms.names[at])} at p = {rate(penalties[at] / (1 + penalties[at]))}"
             for at in varying[np.argsort(penalties[varying])[[-1, 0]]]
         )
-        yield Remark(
-            f"Standard ridge goes by a column's units: it drops {most} but {least}. Correlation ridge drops every term at one rate."
-        )
+        yield Remark(f"Standard ridge goes by a column's units: it drops {most} but {least}.")

@@ -27,8 +27,6 @@ def conversion_report(conversions: Conversions, hints: Sequence[str] = ()) -> Re
 
 def dropout_rate_report(conversions: Conversions) -> Report:
     p = brief(conversions.values[0]["p"])
-    hint = (
-        f"Dropout at p is correlation ridge at λ = p/(1 − p). To fit it:  ridgecli dropout data.csv --target y --p {p}"
-    )
+    hints = "Dropout at p is correlation ridge at λ = p/(1 − p).", f"To fit it: ridgecli dropout data.csv --p {p}"
     records = [{"method": "dropout", "penalty": value, **value} for value in conversions.values]
     return replace(conversion_report(conversions, hints), records=lambda: records)

@@ -10,28 +10,37 @@ from ridgecli.tables.grid import Place, count_lines
 from ridgecli.tables.quotes import row_ends
 
 LONGEST_ROW = 64 << 20
+# The first block is the head, from which the columns are judged. Later ones are sized by their cells: enough to
+# outweigh the interpreter's share of the work, few enough to stay in the processor's cache.
+FIRST_BYTES, MOST_BYTES, CELLS_PER_BLOCK = 1 << 20, 4 << 20, 125_000
 
 
 class Block(NamedTuple):
     data: bytes
     place: Place
+    lines: int
 
 
 def read_blocks(
-    read: Callable[[int], bytes], pending: bytes, separator: str, size: int, place: Place
+    read: Callable[[int], bytes], pending: bytes, separator: str, width: int, place: Place
 ) -> Iterator[Block]:
-    """`pending` was already taken from the stream, and begins at `place`."""
+    """`pending` was already taken from the stream, and begins at `place`. A row has `width` cells."""
+    size = max(FIRST_BYTES, 100 * width)
     while more := read(max(size, min(len(pending), LONGEST_ROW + 1 - len(pending)))):
-        pending += more
-        cut = _last_row_end(pending, separator)
-        if cut:
-            block, pending = pending[:cut], pending[cut:]
-            yield Block(block, place)
-            place = place.ahead(count_lines(block))
+        if b'"' in more or b'"' in pending:
+            pending, more = b"", pending + more
+        if not (cut := _last_row_end(more, separator)):
+            pending += more
+        else:
+            data, pending = b"".join((pending, memoryview(more)[:cut])), more[cut:]
+            yield (block := Block(data, place, count_lines(data)))
+            place = place.ahead(block.lines)
+            size = min(CELLS_PER_BLOCK * len(data) // (block.lines * width) + 1, max(MOST_BYTES, 100 * width))
+            size = max(size, FIRST_BYTES // 2)
         if len(pending) > LONGEST_ROW:
             raise row_too_long(place)
     if pending:
-        yield Block(pending, place)
+        yield Block(pending, place, count_lines(pending + b"\n") - pending.endswith(b"\n"))
 
 
 def row_too_long(place: Place) -> DataError:

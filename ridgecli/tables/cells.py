@@ -28,11 +28,12 @@ class Cells:
     starts: Indices  # rows × columns
     ends: Indices
     origin: Place
+    line_per_row: bool
 
     @classmethod
     def parse(cls, block: Block, separator: str, width: int, keep_blank: bool = False) -> Self:
         """With `keep_blank`, a row of the right number of empty cells is a row."""
-        check_utf8(*block)
+        check_utf8(block.data, block.place)
         lines = split_lines(block.data, separator)
         if lines.unclosed is not None:
             place = _place(block.place, lines.data, lines.unclosed)
@@ -46,14 +47,15 @@ class Cells:
             remedy = "quote the cell that holds the separator" if count > width else "add the missing cells"
             hint = f"{remedy}, or delete the line if it is a note or a footer"
             raise DataError(f"{place}: {text} has {counted(count, 'cell')}, where {width} are expected", hint)
-        return cls(lines.data, lines.starts.reshape(-1, width), lines.ends.reshape(-1, width), block.place)
+        starts, ends = lines.starts.reshape(-1, width), lines.ends.reshape(-1, width)
+        return cls(lines.data, starts, ends, block.place, len(starts) == block.lines)
 
     @property
     def rows(self) -> int:
         return len(self.starts)
 
     def place(self, row: int) -> Place:
-        return _place(self.origin, self.data, self.starts[row, 0])
+        return self.origin.ahead(row) if self.line_per_row else _place(self.origin, self.data, self.starts[row, 0])
 
     def leading_cells(self, row: int) -> list[str]:
         bounds = zip(self.starts[row, :LEADING_CELLS].tolist(), self.ends[row, :LEADING_CELLS].tolist(), strict=True)
@@ -72,19 +74,17 @@ class Cells:
 
     def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
         starts, ends = self._bounds(columns)
-        filled = ends > starts
-        # A number ends in a digit; NA, inf, 12% and most else do not.
+        # A number ends in a digit; NA, inf, 12% and most else do not. Before an empty cell stands a separator.
         plain = self.data.take(ends - 1) - np.uint8(ord("0")) <= 9
-        plain &= filled
         # The separators between the cells are the odd slots, and null.
         valid = plain.astype("<u2").view(bool).ravel()
         values = cast_plain(arrow.from_offsets(_with_points(self.data, mark), _interleaved(starts, ends), valid))
         if values is None:
-            return np.full(plain.shape, np.nan), filled
+            return np.full(plain.shape, np.nan), ends > starts
         numbers = values[::2].reshape(plain.shape)
         if plain.all():
             return np.asfortranarray(numbers), None
-        return np.where(plain, numbers, np.nan), filled & ~plain
+        return np.asfortranarray(np.where(plain, numbers, np.nan)), (ends > starts) & ~plain
 
     def _bounds(self, columns: Indices) -> tuple[Indices, Indices]:
         if columns[-1] - columns[0] == len(columns) - 1:
@@ -95,7 +95,8 @@ class Cells:
 
 def check_utf8(data: bytes, place: Place) -> None:
     try:
-        if not data.isascii():
+        # Unlike `isascii`, numpy lets other threads run meanwhile.
+        if np.frombuffer(data, np.uint8).max(initial=0) > 127:
             data.decode()
     except UnicodeDecodeError as error:
         place = place.ahead(count_lines(data[: error.start]))

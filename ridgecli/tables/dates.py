@@ -61,6 +61,6 @@ def seconds(strings: arrow.Strings, layout: str) -> Vector:
 
 def _iso_seconds(strings: arrow.Strings) -> Vector | None:
     try:
-        return arrow.to_numpy(pc.cast(strings, pa.timestamp("us")), np.int64).astype(float) / 1e6
+        return np.asarray(arrow.to_numpy(pc.cast(strings, pa.timestamp("us")), np.int64) / 1e6)
     except pa.ArrowInvalid:
         return None

@@ -90,7 +90,7 @@ class Decoder:
             if len(self.groups) == 1 and not self.is_open.any() and (np.diff(slots) == 1).all():
                 decoded.numbers = numbers.values
             else:
-                decoded.numbers[:, slots] = numbers.values
+                decoded.numbers.T[slots] = numbers.values.T
             self._note_odd_cells(decoded, slots, numbers, self._settle_open(decoded, slots, numbers))
         self._check_sizes(decoded)
         for name in self.selection.labels:
@@ -136,12 +136,9 @@ class Decoder:
 
     def _check_sizes(self, decoded: Decoded) -> None:
         numbers = decoded.numbers
-        flat = numbers.ravel(order="K")
-        # One fast pass shows whether there is any gap, infinity or huge value to look for.
-        with np.errstate(over="ignore", invalid="ignore"):
-            squares = float(flat @ flat)
-        decoded.has_gaps = bool(np.isnan(squares))
-        if squares <= LARGEST_NUMBER**2 or not max(np.fmax.reduce(flat), -np.fmin.reduce(flat)) > LARGEST_NUMBER:
+        largest = np.maximum(numbers.max(initial=0), -numbers.min(initial=0))
+        decoded.has_gaps = bool(np.isnan(largest))
+        if largest <= LARGEST_NUMBER:
             return
         huge = np.abs(numbers) > LARGEST_NUMBER
         for slot in np.flatnonzero(huge.any(axis=0)).tolist():

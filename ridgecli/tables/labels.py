@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +17,7 @@ BOOLEANS = frozenset({"true", "false", "yes", "no"})
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 
 
+@lru_cache(maxsize=1 << 14)
 def level_of(text: str) -> str:
     """The one spelling of all the cells that mean the same level."""
     level = tidy(text)

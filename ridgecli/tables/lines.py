@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ridgecli.arrays import Bytes, Indices, Mask
-from ridgecli.tables.quotes import CR, LF, QUOTE, SPACE, TAB, QuoteRuns, line_breaks, separators
+from ridgecli.tables.quotes import LF, QUOTE, SPACE, QuoteRuns, line_breaks, separators
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Lines:
 
     @property
     def firsts(self) -> Indices:
+        if len(self.widths) and self.widths.min() == self.widths.max():
+            return np.arange(0, len(self.starts), self.widths[0])
         return np.cumsum(self.widths) - self.widths
 
     def keep(self, rows: Mask) -> "Lines":
@@ -38,43 +40,58 @@ class Lines:
     def blank(self, separator: str) -> Mask:
         """The rows that hold nothing but spaces, separators and empty quotes."""
         firsts = self.firsts
-        begins, stops = self.starts[firsts], self.ends[firsts + self.widths - 1]
-        blank = ~_ink(self.data[begins], separator) & ~_ink(self.data[stops - 1], separator)
+        begins = self.starts.take(firsts)
+        blank = ~_ink(self.data.take(begins), separator)
         if blank.any():
-            ink = np.append(_ink(self.data, separator), False)
+            stops = self.ends[firsts + self.widths - 1]
+            blank &= ~_ink(self.data[stops - 1], separator)
+        if blank.any():
             bounds = np.column_stack([begins[blank], stops[blank] + 1]).ravel()
-            blank[blank] = ~np.logical_or.reduceat(ink, bounds)[::2]
-        blank[begins == stops] = True
+            blank[blank] = ~np.logical_or.reduceat(np.append(_ink(self.data, separator), False), bounds)[::2]
         return blank
 
 
 def split_lines(text: bytes, separator: str) -> Lines:
     """Lines with nothing at all on them are left out."""
     data = np.frombuffer(text if text.endswith((b"\n", b"\r")) else text + b"\n", np.uint8)
-    marks = separators(data, separator)
-    marks |= line_breaks(data) if b"\r" in text else data == LF
-    lines = _between(data, marks, separator)
+    breaks, marks = line_breaks(data) if b"\r" in text else data == LF, separators(data, separator)
+    marks |= breaks
     if b'"' not in text:
+        return _between(data, marks, breaks, separator)
+    quotes = int(np.count_nonzero(data == QUOTE))
+    # Following many quotes is slow, and where there are many, they seldom hide a separator.
+    if quotes > len(data) / 32 and (lines := _inside_quotes(_between(data, marks, breaks, separator), quotes)):
         return lines
-    # Usually each quote is the first or last byte of a cell, and it is enough to step inside them.
-    wrapped = (data[lines.starts] == QUOTE) & (data[lines.ends - 1] == QUOTE) & (lines.ends - lines.starts > 1)
-    if 2 * np.count_nonzero(wrapped) == np.count_nonzero(data == QUOTE):
-        return replace(lines, starts=lines.starts + wrapped, ends=lines.ends - wrapped)
     runs = QuoteRuns.find(data, separator)
     marks &= runs.outside()
     marks[-1] = True
-    lines, syntax, unclosed = _between(data, marks, separator), runs.syntax(), runs.unclosed()
+    lines, unclosed = _between(data, marks, breaks, separator), runs.unclosed()
+    if unclosed is None and (unwrapped := _inside_quotes(lines, quotes)):
+        return unwrapped
+    syntax = runs.syntax()
     starts, ends = (offsets - np.searchsorted(syntax, offsets) for offsets in (lines.starts, lines.ends))
     unclosed = None if unclosed is None else unclosed - int(np.searchsorted(syntax, unclosed))
     return Lines(np.delete(data, syntax), starts, ends, lines.widths, unclosed)
 
 
-def _between(data: Bytes, marks: Mask, separator: str) -> Lines:
+def _inside_quotes(lines: Lines, quotes: int) -> Lines | None:
+    """The cells without their quotes, provided that every quote is one of a pair around a whole cell."""
+    data, starts, ends = lines.data, lines.starts, lines.ends
+    wrapped = (data.take(starts) == QUOTE) & (data.take(ends - 1) == QUOTE) & (ends - starts > 1)
+    if 2 * np.count_nonzero(wrapped) != quotes:
+        return None
+    return replace(lines, starts=starts + wrapped, ends=ends - wrapped)
+
+
+def _between(data: Bytes, marks: Mask, breaks: Mask, separator: str) -> Lines:
     ends = np.flatnonzero(marks)
     starts = np.empty_like(ends)
     starts[0] = 0
     np.add(ends[:-1], 1, out=starts[1:])
-    lasts = np.flatnonzero(line_breaks(data.take(ends)))
+    width, uneven = divmod(len(ends), int(np.count_nonzero(breaks)))
+    if separator != " " and width > 1 and not uneven and breaks.take(ends[width - 1 :: width]).all():
+        return Lines(data, starts, ends, np.full(len(ends) // width, width))
+    lasts = np.flatnonzero(breaks.take(ends))
     if separator == " ":
         filled = ends > starts
         widths = np.diff(np.cumsum(filled)[lasts], prepend=0)
@@ -85,7 +102,5 @@ def _between(data: Bytes, marks: Mask, separator: str) -> Lines:
 
 
 def _ink(data: Bytes, separator: str) -> Mask:
-    ink: Mask = data != ord(separator)
-    for nothing in (SPACE, TAB, LF, CR, QUOTE):
-        ink &= data != nothing
+    ink: Mask = (data > SPACE) & (data != ord(separator)) & (data != QUOTE)
     return ink

@@ -20,7 +20,7 @@ _CURRENCY = f"(?:(?:US|CA|AU|NZ|HK|R|A|C)?\\$|[€£¥₹₩₽₺₪฿¢]){_SP
 
 
 def _plain(mark: str) -> str:
-    return rf"(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:e[-+]?[0-9]+)?"
+    return rf"(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 def number_pattern(mark: str) -> str:
@@ -40,12 +40,14 @@ _ANY_NUMBER = f"{number_pattern('.')}|{number_pattern(',')}"
 
 
 def looks_like_number(cell: str) -> bool:
-    # Python's engine backtracks, and no real number is this long.
-    return len(cell) < 400 and (cell.isdecimal() or re.fullmatch(_ANY_NUMBER, cell, re.IGNORECASE) is not None)
+    # The full pattern takes a while to compile, and backtracks on long cells.
+    if len(cell) > 400 or not re.search(r"^[^a-z_]{0,8}\d", cell):
+        return False
+    return bool(re.fullmatch(r"-?\d+(\.\d+)?", cell) or re.fullmatch(_ANY_NUMBER, cell))
 
 
 def is_gap(cell: str) -> bool:
-    return re.fullmatch(GAP, cell, re.IGNORECASE) is not None
+    return re.fullmatch(GAP, cell.lower()) is not None
 
 
 class Numbers(NamedTuple):

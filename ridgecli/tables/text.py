@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, pairwise
 from typing import BinaryIO
 
@@ -21,8 +21,6 @@ from ridgecli.tables.layout import Layout, find_layout
 from ridgecli.tables.quotes import row_ends
 from ridgecli.tables.streams import Stream, read_errors
 
-# Small enough for a block and its offsets to stay in the processor's cache.
-BLOCK_BYTES = 1 << 20
 SAMPLE_BYTES, SAMPLE_LINES = 1 << 15, 6
 
 
@@ -49,16 +47,18 @@ class TextSource:
             self.layout = find_layout(sample, self.name, reading, expect.names)
         self.names, self.notes = self.layout.names, self.layout.notes
         self.usual_mark = "," if self.layout.separator == ";" else "."
-        self.block_bytes = max(BLOCK_BYTES, 100 * len(self.names))
         place = Place(self.name).ahead(count_lines(self.layout.preamble))
         self.blocks = read_blocks(
-            self.read, start[len(self.layout.preamble) :], self.layout.separator, self.block_bytes, place
+            self.read, start[len(self.layout.preamble) :], self.layout.separator, len(self.names), place
         )
-        self.first = next(self.blocks, Block(b"", place))
+        self.first = next(self.blocks, Block(b"", place, 0))
+        self._head: Grid | None = None
 
-    @cached_property
+    @property
     def head(self) -> Grid:
-        return self._parse(self.first)
+        # Not a cached_property, whose lock would let only one thread at a time parse a small file.
+        self._head = self._head or self._parse(self.first)
+        return self._head
 
     def least_rows(self) -> int:
         if self.path is None or not self.first.data:
@@ -70,8 +70,8 @@ class TextSource:
         return Cells.parse(block, self.layout.separator, len(self.names), self.keep_blank)
 
     def pieces(self, columns: Indices, span: Span | None = None) -> Iterator[Piece]:
-        blocks = chain([self.first], self.blocks) if span is None else self._blocks_of(span)
-        return (partial(self._parse, block) for block in blocks)
+        pieces = (partial(self._parse, block) for block in (self.blocks if span is None else self._blocks_of(span)))
+        return pieces if span else chain([lambda: self.head], pieces)
 
     def spans(self, size: int) -> list[Span]:
         if self.path is None:
@@ -90,7 +90,7 @@ class TextSource:
                 return file.read(max(min(size, stop - file.tell()), 0))
 
             yield from read_blocks(
-                read, b"", self.layout.separator, self.block_bytes, Place(self.path, after_bytes=start)
+                read, b"", self.layout.separator, len(self.names), Place(self.path, after_bytes=start)
             )
 
     def _row_start(self, file: BinaryIO, offset: int) -> int:
