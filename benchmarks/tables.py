@@ -1,0 +1,109 @@
+"""Seeded tables to time on. `python benchmarks/tables.py NAME PATH` writes one."""
+
+import gzip
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+MILLION = 1_000_000
+
+
+def numbers(rows, columns):
+    """Correlated features and a noisy linear target."""
+    random = np.random.default_rng(rows + columns)
+    values = random.normal(size=(rows, columns)) + 0.5 * random.normal(size=(rows, 1))
+    target = values @ random.normal(size=columns) + random.normal(size=rows) * columns**0.5
+    return pl.DataFrame(values, schema=[f"x{at}" for at in range(columns)], orient="row").with_columns(y=target)
+
+
+def with_levels(frame, sizes):
+    random = np.random.default_rng(len(sizes))
+    for at, size in enumerate(sizes):
+        codes = random.integers(size, size=len(frame))
+        names = pl.Series([f"level{code}" for code in range(size)])
+        frame = frame.with_columns(names.gather(codes).alias(f"t{at}"), y=frame["y"] + random.normal(size=size)[codes])
+    return frame
+
+
+def with_gaps(frame):
+    random = np.random.default_rng(5)
+    holes = {name: pl.Series(random.random(len(frame)) < 0.05) for name in frame.columns if name.startswith("x")}
+    return frame.with_columns(pl.when(~hole).then(pl.col(name)) for name, hole in holes.items())
+
+
+def with_roles(frame):
+    random, rows = np.random.default_rng(6), len(frame)
+    extra = {"w": random.uniform(0.5, 2, rows), "g": random.integers(1000, size=rows), "day": np.arange(rows) // 500}
+    return frame.with_columns(**extra, z=np.exp(frame["y"] / 20))
+
+
+def with_long_text(frame):
+    sentence = "a remark, of the kind that people type into the last field of a form, which goes on and on " * 3
+    return frame.with_columns(remark=pl.format("{} {}", pl.int_range(len(frame)), pl.lit(sentence)))
+
+
+def tall():
+    return numbers(MILLION, 50)
+
+
+def mixed():
+    return with_levels(numbers(MILLION, 10), [5, 10, 50, 200, 700])
+
+
+SIX_DECIMALS = {"float_precision": 6}
+TABLES = {
+    "small.csv": (lambda: numbers(500, 10), SIX_DECIMALS),
+    "small-mixed.csv": (lambda: with_gaps(with_levels(numbers(3000, 30), [4, 8, 12, 25] * 5)), SIX_DECIMALS),
+    "under-loo.csv": (lambda: numbers(50_000, 40), SIX_DECIMALS),
+    "over-loo.csv": (lambda: numbers(51_000, 40), SIX_DECIMALS),
+    "tall.csv": (tall, SIX_DECIMALS),
+    "broad.csv": (lambda: numbers(50_000, 1000), SIX_DECIMALS),
+    "wide.csv": (lambda: numbers(500, 20_000), SIX_DECIMALS),
+    "square.csv": (lambda: numbers(5000, 5000), SIX_DECIMALS),
+    "narrow.csv": (lambda: numbers(20 * MILLION, 2), SIX_DECIMALS),
+    "digits.csv": (lambda: numbers(MILLION, 25), {}),
+    "integers.csv": (lambda: (tall() * 100).cast(pl.Int32), {}),
+    "mixed.csv": (mixed, SIX_DECIMALS),
+    "levels.csv": (lambda: with_levels(numbers(MILLION, 10), [5000]), SIX_DECIMALS),
+    "remarks.csv": (lambda: with_long_text(numbers(MILLION, 10)), SIX_DECIMALS),
+    "quoted.csv": (tall, SIX_DECIMALS | {"quote_style": "always"}),
+    "commas.csv": (tall, SIX_DECIMALS | {"separator": ";", "decimal_comma": True}),
+    "gaps.csv": (lambda: with_gaps(tall()), SIX_DECIMALS),
+    "mixed-quoted.csv": (mixed, SIX_DECIMALS | {"quote_style": "always"}),
+    "mixed-commas.csv": (mixed, SIX_DECIMALS | {"separator": ";", "decimal_comma": True}),
+    "mixed-gaps.csv": (lambda: with_gaps(mixed()), SIX_DECIMALS | {"null_value": "NA"}),
+    "roles.csv": (lambda: with_roles(tall()), SIX_DECIMALS),
+}
+
+
+def write(name, path):
+    if name in TABLES:
+        make, settings = TABLES[name]
+        make().write_csv(path, **settings)
+    elif name == "tall.parquet":
+        tall().write_parquet(path)
+    elif name == "tall.csv.gz":
+        with gzip.open(path, "wb", compresslevel=1) as file:
+            file.write(tall().write_csv(**SIX_DECIMALS).encode())
+    elif name == "tall-parts":
+        path.mkdir()
+        for number, part in enumerate(tall().iter_slices(1000)):
+            part.write_csv(path / f"{number:04d}.csv", **SIX_DECIMALS)
+    elif name == "tall-x10.csv":
+        frame = tall()
+        with path.open("wb") as file:
+            for copy in range(10):
+                frame.write_csv(file, include_header=not copy, **SIX_DECIMALS)
+    else:
+        raise SystemExit(f"no table called {name}")
+
+
+if __name__ == "__main__":
+    final = Path(sys.argv[2])
+    draft = final.with_name(f"unfinished-{final.name}")
+    shutil.rmtree(draft, ignore_errors=True)
+    write(sys.argv[1], draft)
+    draft.rename(final)
