@@ -34,8 +34,8 @@ def assemble(tuned: Tuned, request: Request, scheme: Scheme) -> Fit:
         penalties=ridge.rule.at(lam, scales),
         means=means,
         scales=scales,
-        low=profile.low[:-1],
-        high=profile.high[:-1],
+        low=np.where(profile.low <= profile.high, profile.low, np.nan)[:-1],
+        high=np.where(profile.low <= profile.high, profile.high, np.nan)[:-1],
         had_gaps=profile.gap_weight[:-1] > 0,
         nonneg=ridge.rule.nonneg,
     )

@@ -82,7 +82,7 @@ def _read(
 
         tally, ledger = summarise_on_cluster(table, plan, request, scheme, needs.careful)
         # A small table's rows give more than its summary can, and reading them here costs a moment.
-        if not (keeps_rows(plan, tally) and (request.checking.cv is None or needs.replay)):
+        if not keeps_rows(plan, tally):
             return tally, ledger, None
     tally = Tally()
     batches = scan(table, plan, tally, workers)

@@ -1,5 +1,6 @@
 """The part that each column plays, from the options and the head of the table."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,15 +12,17 @@ from ridgecli.errors import DataError, UsageError
 from ridgecli.options import Roles
 from ridgecli.phrases import flag, listed, quoted
 from ridgecli.tables import arrow
-from ridgecli.tables.dates import date_formats
+from ridgecli.tables.dates import are_date_numbers, date_formats
 from ridgecli.tables.decoder import Selection, cell_error
 from ridgecli.tables.grid import Kind
 from ridgecli.tables.kinds import Column
-from ridgecli.tables.names import Names, fold
+from ridgecli.tables.names import Names
+from ridgecli.tables.numbers import read_numbers
 from ridgecli.tables.table import Table, is_unnamed
 
 INDEX, DATES, EMPTY, NAMES, NESTED = "row index", "dates or times", "empty", "names the rows", "lists or bytes"
 DROPPED, UNLISTED = "--drop", "not in --features"
+_CALLED_DATE = re.compile(r"(?<![a-z])(date|day|datum|fecha)(?![a-z])")
 INDEX_NAMES = frozenset({"id", "index", "rownames", "unnamed: 0"})
 
 
@@ -81,7 +84,7 @@ def make_plan(table: Table, roles: Roles, with_features: bool = True, need_targe
             continue
         if name in unwanted or (roles.features and name not in named):
             left_out[name] = DROPPED if name in unwanted else UNLISTED
-        elif name not in named and (reason := _reason_to_leave_out(name, position, column)):
+        elif name not in named and (reason := _reason_to_leave_out(table, position)):
             left_out[name] = reason
         elif name in as_text or column.kind in (Kind.DATE, Kind.NESTED):
             features[name] = Column(Kind.TEXT)
@@ -149,12 +152,21 @@ def _check_roles(names: Names, roles: Roles, targets: list[str], single: Mapping
     return taken
 
 
-def _reason_to_leave_out(name: str, position: int, column: Column) -> str | None:
-    if column.kind is Kind.DATE:
-        return DATES
-    if (position == 0 and (is_unnamed(name) or fold(name) in INDEX_NAMES)) or name.startswith("__index_level_"):
+def _reason_to_leave_out(table: Table, position: int) -> str | None:
+    name = table.names.names[position]
+    kind, lowered = table.columns[name].kind, name.lower()
+    if kind in (Kind.DATE, Kind.NESTED):
+        return DATES if kind is Kind.DATE else NESTED
+    called_index = lowered in INDEX_NAMES or is_unnamed(name)
+    if (position == 0 and called_index) or name.startswith("__index_level_"):
         return INDEX
-    return NESTED if column.kind is Kind.NESTED else None
+    if kind is not Kind.NUMBER or not (called_index or _CALLED_DATE.search(lowered)):
+        return None
+    # Elsewhere in the table, or among numbers, the name alone is not enough.
+    values = read_numbers(table.first.head, np.array([position]), table.usual_mark, ()).values[:, 0]
+    if called_index:
+        return INDEX if len(values) > 3 and (np.diff(np.sort(values)) == 1).all() else None
+    return DATES if are_date_numbers(values) else None
 
 
 def _check_target(name: str, column: Column, source: str) -> None:

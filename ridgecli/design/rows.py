@@ -60,7 +60,7 @@ def refuser(decoded: Decoded, part: Part) -> Refuse:
 
 def checked_weights(name: str, weights: Vector, refuse: Refuse) -> Vector:
     refuse(name, ~(weights >= 0), "is no weight: each must be a number from 0 up", "correct it; 0 leaves the row out")
-    refuse(name, weights > 1e20, "is too large a weight", "weights are relative, so divide them all by one number")
+    refuse(name, weights > 1e100, "is too large a weight", "weights are relative, so divide them all by one number")
     return np.ascontiguousarray(weights)
 
 

@@ -76,7 +76,7 @@ def _load_fit(record: Any) -> Fit:
     )
     _require(bool(features) and all(feature.levels != () for feature in features), "the features are incomplete")
     terms, names = Terms(features), [field.name for field in fields(PerTerm)]
-    arrays = {name: np.array(record["per_term"][name], bool if name in _FLAGS else float) for name in names}
+    arrays: dict[str, Any] = {name: np.array(record["per_term"][name], float) for name in names}
     for name, values in arrays.items():
         _require(values.shape == (len(terms.names),), f"'{name}' does not have one entry per term")
         _require(name not in _ALWAYS_DEFINED or bool(np.isfinite(values).all()), f"'{name}' has a gap")
@@ -89,7 +89,7 @@ def _load_fit(record: Any) -> Fit:
         validation=_record(Validation, record["validation"]),
         simulation=None if record["simulation"] is None else _record(Simulation, record["simulation"]),
         terms=terms,
-        per_term=PerTerm(**arrays),
+        per_term=PerTerm(**arrays | {name: arrays[name] > 0 for name in _FLAGS}),
         correlation=_symmetric(record["correlation"], int(np.count_nonzero(arrays["scales"])) + 1),
     )
     _require(math.isfinite(fit.intercept + fit.at_means + fit.penalty.lam), "the intercept or the penalty is missing")

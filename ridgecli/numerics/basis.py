@@ -54,15 +54,3 @@ def _through_svd(terms: Matrix, most_rank: int, rounding: Vector) -> tuple[Matri
     storage = np.minimum(2 * np.sqrt(np.square(right) @ np.square(rounding)), 1e-7)
     kept = np.flatnonzero(singular > np.maximum(arithmetic, storage))[:most_rank]
     return left[:, kept], singular[kept], right[kept].T
-
-
-def graded_svd(matrix: Matrix) -> tuple[Matrix, Vector, Matrix]:
-    """The SVD of a matrix of full row rank whose columns may differ in size by many orders."""
-    left, singular, right = np.linalg.svd(matrix, full_matrices=False)
-    if not len(singular) or singular[-1] > 1e-5 * singular[0]:
-        return left, singular, right.T
-    from scipy.linalg.lapack import dgejsv
-
-    # Jacobi rotations with full pivoting find the small singular values to their own last digits.
-    scaled, right, left, work, _, _ = dgejsv(matrix.T, joba=2, jobr=0, jobp=0)
-    return left, scaled * (work[0] / work[1]), right

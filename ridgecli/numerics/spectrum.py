@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ridgecli.arrays import Matrix, Vector
-from ridgecli.numerics.basis import Basis, graded_svd
 from ridgecli.numerics.problem import Problem
+from ridgecli.numerics.reweighing import reweigh
 from ridgecli.numerics.scatter import Scatter
 
 # 1 − h_ii is found a second way below the first of these, and is zero below the second.
@@ -24,7 +24,7 @@ class Spectrum:
         self.problem, basis = problem, problem.basis
         self.rotation = None
         if len(per_lam) and (per_lam.min() == 0 or np.ptp(per_lam) > 0):
-            self.eigenvalues, self.directions, self.rotation = _reweigh(basis, per_lam)
+            self.eigenvalues, self.directions, self.rotation = reweigh(basis, per_lam)
         else:
             self.eigenvalues, self.directions = basis.singular**2 / per_lam[:1], basis.right / basis.singular
         self.projection = basis.projection if self.rotation is None else basis.projection @ self.rotation
@@ -119,41 +119,3 @@ class OnSpectrum:
 
     def step(self, gradient: Vector) -> Vector:
         return self.spectrum.directions @ (self.kept * (gradient @ self.spectrum.directions))
-
-
-def _reweigh(basis: Basis, per_lam: Vector) -> tuple[Vector, Matrix, Matrix]:
-    """Eigenvalues, directions and the rotation of the left vectors, for terms that are penalised unequally.
-
-    It starts from the standardised basis so that the rank never depends on a column's units.
-    """
-    terms, free = basis.singular[:, None] * basis.right.T, per_lam == 0
-    left, singular, right = np.linalg.svd(terms[:, free])
-    rank = int((singular > 1e-13 * singular.max(initial=0)).sum())
-    spanned, rest, undo = left[:, :rank], left[:, rank:], right[:rank].T / singular[:rank]
-    units = 1 / np.sqrt(per_lam[~free])
-    turn, strengths, axes = graded_svd((rest.T @ terms[:, ~free] if rank else terms[:, ~free]) * units)
-    directions: Matrix = np.zeros((len(per_lam), rank + len(strengths)))
-    directions[~free, rank:] = axes * units[:, None] / strengths
-    # The unpenalised terms take over whatever the others would explain in their span.
-    directions[free] = np.hstack([undo, -undo @ (spanned.T @ terms[:, ~free] @ directions[~free, rank:])])
-    rotation = np.hstack([spanned, rest @ turn]) if rank else turn
-    if len(strengths) and strengths[-1] < 1e-3 * strengths[0]:
-        directions = _steadied(directions, rotation, basis, per_lam)
-    return np.concatenate([np.full(rank, np.inf), strengths**2]), directions, rotation
-
-
-def _steadied(directions: Matrix, rotation: Matrix, basis: Basis, per_lam: Vector) -> Matrix:
-    """Find the directions again in standardised units, where terms of very different sizes magnify no rounding.
-
-    The data fix them up to a move among collinear terms, and only those terms decide the move.
-    """
-    collinear = np.flatnonzero(1 - np.square(basis.right).sum(axis=1) > 1e-13)
-    nulls = len(basis.right) - len(basis.singular)
-    if nulls > len(basis.singular):
-        return directions
-    steady: Matrix = basis.right / basis.singular @ rotation
-    if nulls:
-        null_space = np.linalg.svd(basis.right[collinear])[0][:, -nulls:]
-        costs = np.sqrt(per_lam[collinear])[:, None]
-        steady[collinear] -= null_space @ np.linalg.lstsq(costs * null_space, costs * steady[collinear])[0]
-    return steady

@@ -13,6 +13,7 @@ LONGEST_ROW = 64 << 20
 # The first block is the head, from which the columns are judged. Later ones are sized by their cells: enough to
 # outweigh the interpreter's share of the work, few enough to stay in the processor's cache.
 FIRST_BYTES, MOST_BYTES, CELLS_PER_BLOCK = 1 << 20, 4 << 20, 125_000
+LEAST_ROWS, BYTES_PER_CELL = 10, 10
 
 
 class Block(NamedTuple):
@@ -25,7 +26,7 @@ def read_blocks(
     read: Callable[[int], bytes], pending: bytes, separator: str, width: int, place: Place
 ) -> Iterator[Block]:
     """`pending` was already taken from the stream, and begins at `place`. A row has `width` cells."""
-    size = max(FIRST_BYTES, 100 * width)
+    size = max(FIRST_BYTES, LEAST_ROWS * BYTES_PER_CELL * width)
     while more := read(max(size, min(len(pending), LONGEST_ROW + 1 - len(pending)))):
         if b'"' in more or b'"' in pending:
             pending, more = b"", pending + more
@@ -35,7 +36,10 @@ def read_blocks(
             data, pending = b"".join((pending, memoryview(more)[:cut])), more[cut:]
             yield (block := Block(data, place, count_lines(data)))
             place = place.ahead(block.lines)
-            size = min(CELLS_PER_BLOCK * len(data) // (block.lines * width) + 1, max(MOST_BYTES, 100 * width))
+            size = min(
+                CELLS_PER_BLOCK * len(data) // (block.lines * width) + 1,
+                max(MOST_BYTES, LEAST_ROWS * BYTES_PER_CELL * width),
+            )
             size = max(size, FIRST_BYTES // 2)
         if len(pending) > LONGEST_ROW:
             raise row_too_long(place)

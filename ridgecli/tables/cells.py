@@ -11,7 +11,7 @@ from ridgecli.phrases import counted, quoted
 from ridgecli.tables import arrow
 from ridgecli.tables.blocks import Block
 from ridgecli.tables.grid import Kind, Place, count_lines
-from ridgecli.tables.lines import split_lines
+from ridgecli.tables.lines import Lines, split_lines
 from ridgecli.tables.numbers import cast_plain
 
 LEADING_CELLS = 4
@@ -24,7 +24,7 @@ class UnclosedQuote(DataError):
 
 @dataclass(frozen=True)
 class Cells:
-    data: Bytes
+    lines: Lines
     starts: Indices  # rows × columns
     ends: Indices
     origin: Place
@@ -36,30 +36,30 @@ class Cells:
         check_utf8(block.data, block.place)
         lines = split_lines(block.data, separator)
         if lines.unclosed is not None:
-            place = _place(block.place, lines.data, lines.unclosed)
+            place = block.place.ahead(lines.lines_before(lines.unclosed))
             raise UnclosedQuote(f"{place}: a quote is opened and never closed", 'close it, or write it twice ("")')
         lines = lines.keep(~lines.blank(separator) | ((lines.widths == width) if keep_blank else False))
         if (lines.widths != width).any():
             row = int(np.argmax(lines.widths != width))
             first, count = int(lines.firsts[row]), int(lines.widths[row])
             text = quoted(separator.join(lines.cells(first, min(count, 60))))
-            place = _place(block.place, lines.data, lines.starts[first])
+            place = block.place.ahead(lines.lines_before(lines.starts[first]))
             remedy = "quote the cell that holds the separator" if count > width else "add the missing cells"
             hint = f"{remedy}, or delete the line if it is a note or a footer"
             raise DataError(f"{place}: {text} has {counted(count, 'cell')}, where {width} are expected", hint)
         starts, ends = lines.starts.reshape(-1, width), lines.ends.reshape(-1, width)
-        return cls(lines.data, starts, ends, block.place, len(starts) == block.lines)
+        return cls(lines, starts, ends, block.place, len(starts) == block.lines)
 
     @property
     def rows(self) -> int:
         return len(self.starts)
 
     def place(self, row: int) -> Place:
-        return self.origin.ahead(row) if self.line_per_row else _place(self.origin, self.data, self.starts[row, 0])
+        return self.origin.ahead(row if self.line_per_row else self.lines.lines_before(self.starts[row, 0]))
 
     def leading_cells(self, row: int) -> list[str]:
-        bounds = zip(self.starts[row, :LEADING_CELLS].tolist(), self.ends[row, :LEADING_CELLS].tolist(), strict=True)
-        return [self.data[start:end].tobytes().decode() for start, end in bounds]
+        width = self.starts.shape[1]
+        return self.lines.cells(row * width, min(width, LEADING_CELLS))
 
     def declared(self, column: int) -> Kind | None:
         return None
@@ -70,15 +70,15 @@ class Cells:
         else:
             rows, across = np.divmod(cells, len(columns))
             offsets = _interleaved(self.starts[rows, columns[across]], self.ends[rows, columns[across]])
-        return arrow.take(arrow.from_offsets(self.data, offsets), np.arange(0, len(offsets) - 1, 2))
+        return arrow.take(arrow.from_offsets(self.lines.data, offsets), np.arange(0, len(offsets) - 1, 2))
 
     def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
         starts, ends = self._bounds(columns)
         # A number ends in a digit; NA, inf, 12% and most else do not. Before an empty cell stands a separator.
-        plain = self.data.take(ends - 1) - np.uint8(ord("0")) <= 9
+        plain = self.lines.data.take(ends - 1) - np.uint8(ord("0")) <= 9
         # The separators between the cells are the odd slots, and null.
         valid = plain.astype("<u2").view(bool).ravel()
-        values = cast_plain(arrow.from_offsets(_with_points(self.data, mark), _interleaved(starts, ends), valid))
+        values = cast_plain(arrow.from_offsets(_with_points(self.lines.data, mark), _interleaved(starts, ends), valid))
         if values is None:
             return np.full(plain.shape, np.nan), ends > starts
         numbers = values[::2].reshape(plain.shape)
@@ -101,10 +101,6 @@ def check_utf8(data: bytes, place: Place) -> None:
     except UnicodeDecodeError as error:
         place = place.ahead(count_lines(data[: error.start]))
         raise DataError(f"{place}: the byte 0x{data[error.start]:02x} is not UTF-8 text", ENCODING_HINT) from None
-
-
-def _place(origin: Place, data: Bytes, offset: int) -> Place:
-    return origin.ahead(count_lines(data[:offset].tobytes()))
 
 
 def _interleaved(starts: Indices, ends: Indices) -> Indices:

@@ -26,6 +26,12 @@ _PERIOD = (
 DATE = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? +){_CLOCK})?|{_PERIOD}|{_CLOCK}"
 
 
+def are_date_numbers(values: Vector) -> bool:
+    """Whether these could all be a spreadsheet's day numbers from 1982 to 2050, or dates written as 20240131."""
+    values = values[~np.isnan(values)]
+    return any(((low <= values) & (values <= high)).all() for low, high in ((30_000, 55_000), (19_000_101, 21_001_231)))
+
+
 def date_formats(strings: arrow.Strings) -> list[str]:
     """The formats that fit these dates best and put them in different orders. More than one is an ambiguity."""
     if _iso_seconds(strings) is not None:

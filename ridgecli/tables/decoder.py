@@ -17,7 +17,7 @@ from ridgecli.tables.labels import Labels
 from ridgecli.tables.numbers import Numbers, looks_like_number, read_numbers
 
 # The square of this, summed over any number of rows, stays finite.
-LARGEST_NUMBER = 1e140
+LARGEST_NUMBER = 1e145
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ class _Sample:
         offset = (
             self.lines.ends[self.firsts[row] + self.widths[row] - 1] if past else self.lines.starts[self.firsts[row]]
         )
-        return count_lines(self.lines.data[:offset].tobytes()) + past
+        return self.lines.lines_before(offset) + past
 
     @cached_property
     def numeric(self) -> list[bool]:
@@ -76,13 +76,21 @@ class _Sample:
 
     def is_data(self, row: int) -> bool:
         """Whether the row has numbers, and nothing else, where the rows below it do."""
-        if self.widths[row] != self.width or 2 * self.filled(row) < self.filled(self.full[-1]):
+        if self.widths[row] != self.width:
+            return False
+        # "Rows,120,," is a detail of the export, if a row of names follows it.
+        if self.filled(row) < self.width and any(map(self._is_names, [at for at in self.full if at > row][:10])):
             return False
         numeric = self.numeric or [True] * CELLS_SAMPLED
         above = [cell for cell, is_numeric in zip(self.cells(row, CELLS_SAMPLED), numeric, strict=False) if is_numeric]
         if row == self.full[0] and self.width > CELLS_SAMPLED and not self._ends_like_data(row):
             return False
         return any(map(looks_like_number, above)) and all(is_gap(cell) or looks_like_number(cell) for cell in above)
+
+    def _is_names(self, row: int) -> bool:
+        cells = self.cells(row, CELLS_SAMPLED)
+        words = [not (is_gap(cell) or looks_like_number(cell)) for cell in cells[1:]]
+        return any(self.numeric[1:]) and 2 * sum(words) > len(words) and not any(map(looks_like_number, cells))
 
     def _ends_like_data(self, row: int) -> bool:
         last, below = (self.lines.cells(self.firsts[at] + self.width - 1, 1)[0].strip() for at in (row, self.full[-1]))
@@ -150,7 +158,7 @@ def _header_row(sample: _Sample, wanted: Collection[str], name: str, skipped: in
         if (row == data or not sample.is_data(row)) and sample.names_any(row, wanted):
             return row
     if likely and (2 * fullest >= sample.width or sample.widths[likely[-1]] > 1):
-        return next(row for row in likely if sample.filled(row) >= fullest - (sample.widths[row] == sample.width > 2))
+        return next(row for row in likely if sample.filled(row) + (not sample.cells(row, 1)[0]) >= fullest)
     assert data is not None or likely
     if data is None:
         return likely[0]

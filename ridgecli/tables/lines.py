@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ridgecli.arrays import Bytes, Indices, Mask
+from ridgecli.tables.grid import count_lines
 from ridgecli.tables.quotes import LF, QUOTE, SPACE, QuoteRuns, line_breaks, separators
 
 
@@ -17,6 +18,13 @@ class Lines:
     ends: Indices
     widths: Indices
     unclosed: int | None = None  # the offset of a quote that is never closed
+    original: tuple[Bytes, Indices] | None = None  # if quotes were cut out of `data`: the text before, and where
+
+    def lines_before(self, offset: int) -> int:
+        text = self.data
+        if self.original:
+            text, offset = self.original[0], offset + int(np.searchsorted(self.original[1], offset))
+        return count_lines(text[:offset].tobytes())
 
     @property
     def firsts(self) -> Indices:
@@ -71,7 +79,7 @@ def split_lines(text: bytes, separator: str) -> Lines:
     syntax = runs.syntax()
     starts, ends = (offsets - np.searchsorted(syntax, offsets) for offsets in (lines.starts, lines.ends))
     unclosed = None if unclosed is None else unclosed - int(np.searchsorted(syntax, unclosed))
-    return Lines(np.delete(data, syntax), starts, ends, lines.widths, unclosed)
+    return Lines(np.delete(data, syntax), starts, ends, lines.widths, unclosed, (data, syntax - np.arange(len(syntax))))
 
 
 def _inside_quotes(lines: Lines, quotes: int) -> Lines | None:

@@ -19,11 +19,11 @@ from ridgecli.tables.streams import read_errors
 if TYPE_CHECKING:
     import pandas as pd
 
-CELLS_PER_PIECE = 1 << 19
+CELLS_PER_PIECE, LEAST_ROWS_PER_PIECE = 1 << 19, 512
 
 
 def rows_per_piece(width: int) -> int:
-    return max(CELLS_PER_PIECE // max(width, 1), 512)
+    return max(CELLS_PER_PIECE // max(width, 1), LEAST_ROWS_PER_PIECE)
 
 
 @dataclass(frozen=True)
