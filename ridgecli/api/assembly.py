@@ -73,7 +73,9 @@ def _notes(tuned: Tuned, solved: Solved, held_out: float) -> Iterator[str]:
         return listed(names[at] for at in terms.tolist())
 
     if len(constant := np.flatnonzero(problem.scales[:-1] == 0)):
-        yield f"constant, so the coefficient is 0: {named(constant)}"
+        # Named for each of many groups, they would drown the other notes.
+        which = named(constant) if tuned.sample.group is None else "some terms, within the group"
+        yield f"constant, so the coefficient is 0: {which}"
     covariances = np.abs(problem.error.last_column()[:-1])
     if problem.rows > 2 and len(copies := problem.active[covariances > problem.scales[-1] * (1 - 1e-12)]):
         yield f"a copy of the target, up to units: {named(copies)} (--drop leaves it out)"

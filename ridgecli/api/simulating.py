@@ -13,6 +13,8 @@ from ridgecli.numerics.simulation import MOST_SIMULATED_TERMS, default_draws, si
 from ridgecli.options import Checking
 from ridgecli.phrases import counted
 
+WIDE_GAP = 0.1
+
 
 def with_simulation(fit: Fit, tuned: Tuned, checking: Checking, fits: int) -> Fit:
     """`fits` share the default cost among them."""
@@ -22,8 +24,6 @@ def with_simulation(fit: Fit, tuned: Tuned, checking: Checking, fits: int) -> Fi
     simulated, notes = np.full(problem.terms, np.nan), fit.notes
     if rows is not None:
         simulated = simulate(problem, rule, tuned.lam, rows, draws, checking.seed)
-        if draws * problem.rows < 3 * terms:
-            notes += ("so few masked rows per term say little about dropout; raise --draws",)
     elif checking.draws != 0:
         size = f"{counted(problem.rows, 'row')} of {counted(terms, 'term')}"
         remedy = " (on one machine, --draws N does it anyway)" if terms <= MOST_SIMULATED_TERMS else ""
@@ -42,4 +42,6 @@ def with_simulation(fit: Fit, tuned: Tuned, checking: Checking, fits: int) -> Fi
         expected_mse=expected_mse(fit.quality.rmse**2, fit.per_term.estimates),
         least_squares_expected_mse=expected_mse(least_squares.mse, least_squares.coefficients),
     )
+    if simulation.gap > WIDE_GAP:
+        notes += ("the simulation is still far from the exact fit; four times the --draws about halves the gap",)
     return replace(fit, simulation=simulation, per_term=replace(fit.per_term, simulated=simulated), notes=notes)

@@ -56,7 +56,7 @@ def _left_out_columns(encoding: Encoding) -> Iterator[str]:
             by_reason[reason].append(name)
     if by_reason:
         parts = "; ".join(f"{listed(names, 3)} ({reason})" for reason, names in by_reason.items())
-        yield f"left out {parts}; --features keeps one"
+        yield f"left out {parts}; --categorical or --features overrides"
 
 
 def _similar_levels(encoding: Encoding, tally: Tally) -> Iterator[str]:

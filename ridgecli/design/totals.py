@@ -47,7 +47,7 @@ class Edges:
 
     def check(self) -> None:
         for row in (self.last, self.first):
-            filled = ~np.isnan(row.numbers) & (row.numbers != 0) & (self.counts > 2)
+            filled = np.isfinite(self.sums) & np.isfinite(row.numbers) & (row.numbers != 0) & (self.counts > 2)
             values, others = row.numbers[filled], self.counts[filled] - 1
             rest = self.sums[filled] - values
             if row.label:

@@ -8,6 +8,7 @@ from ridgecli.errors import DataError
 from ridgecli.model.prediction import Predicted, Prediction
 from ridgecli.numerics.summary import Summary, merge, summarise
 from ridgecli.phrases import counted, quoted
+from ridgecli.tables.decoder import LARGEST_NUMBER
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def score(prediction: Prediction) -> list[Score]:
 
 def _summarise(block: Predicted, column: int, log_target: bool) -> list[Summary]:
     """Moments of the target, the absolute error, the error and the squared log error."""
-    usable = ~np.isnan(block.targets[:, column]) & np.isfinite(block.values[:, column])
+    usable = ~np.isnan(block.targets[:, column]) & (np.abs(block.values[:, column]) <= LARGEST_NUMBER)
     if block.weights is not None:
         usable &= block.weights > 0
     actual, predicted = block.targets[usable, column], block.values[usable, column]

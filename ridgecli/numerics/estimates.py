@@ -68,7 +68,7 @@ def uncertainty(solved: Solved, mse: float) -> Uncertainty:
     """Standard errors from σ̂² A XᵀX A, where σ̂² = SSE/(n − 1 − tr(2H − H²))."""
     problem, solution = solved.problem, solved.solution
     scales, error_df = problem.scales[problem.active], solution.error_df()
-    variance = mse / error_df if error_df > 0 else np.nan
+    variance = mse / error_df if error_df > 1e-100 else np.nan
     std_errors, vifs = np.full((2, problem.terms), np.nan)
     vifs[problem.active] = solution.inflation()
     std_errors[problem.active] = np.sqrt(variance) * np.sqrt(vifs[problem.active]) / scales

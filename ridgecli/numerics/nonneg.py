@@ -5,8 +5,8 @@ import numpy as np
 from ridgecli.arrays import Mask, Matrix, Vector
 from ridgecli.numerics.scatter import triangular_factor
 
-# Keeps the factor regular when collinear terms have no penalty; too small to change which constraints bind.
-LEAST_PENALTY = 1e-20
+# Breaks ties among collinear terms that have no penalty: above rounding, and too small to change what else binds.
+LEAST_PENALTY = 1e-11
 
 
 def held_at_zero(root: Matrix, penalties: Vector, nonneg: Mask) -> Mask:

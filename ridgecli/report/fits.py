@@ -129,7 +129,7 @@ def penalty_text(fit: Fit) -> str:
     penalty, (chooser, _, one_se) = fit.penalty, fit.penalty.chosen_by.partition("+")
     p = "p per term" if math.isnan(penalty.p) else f"p = {rate(penalty.p)}"
     how = {"user": "", "df": "   set by --df", "norm_budget": "   set by --norm-budget"}
-    chosen = "   chosen by the one-SE rule" if one_se else f"   chosen by {scheme_name(fit.validation)}"
+    chosen = "   chosen by the one-SE rule" if one_se else "   chosen by validation"
     return f"λ = {brief(penalty.lam)}   {p}   α = {brief(penalty.alpha)}{how.get(chooser, chosen)}"
 
 

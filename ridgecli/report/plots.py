@@ -130,4 +130,4 @@ def _draw_axes(trace: Trace, top: int | None, sizes: Any, errors: Any) -> None:
             above = axes.secondary_xaxis("top", xlabel="dropout rate p")
             above.set_xticks(rates / (1 - rates), list(map(rate, rates)))
             above.minorticks_off()
-    errors.legend(frameon=False, fontsize="small")
+    errors.legend(edgecolor="none", framealpha=1, fontsize="small")

@@ -11,7 +11,9 @@ from rich.text import Text
 
 from ridgecli.report.document import Column, Facts, Heading, Listing, Picture, Remark, Section, visible
 
-GAP, NARROWEST_TEXT = 2, 14
+GAP = 2
+# Extras give way before a name of the first length is broken; a name is never squeezed below the second.
+UNBROKEN_TEXT, NARROWEST_TEXT = 26, 14
 PAD = "\ue000"
 _RULE_UNDER_HEADER = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 
@@ -50,7 +52,9 @@ def _print(console: Console, section: Section) -> None:
 
 def _print_listing(console: Console, listing: Listing) -> None:
     columns = [_ready(column) for column in listing.columns]
-    while _least_width(columns) > console.width and (extras := [column for column in columns if column.optional]):
+    while _least_width(columns, UNBROKEN_TEXT) > console.width and (
+        extras := [column for column in columns if column.optional]
+    ):
         columns.remove(extras[-1])
     console.width = max(console.width, _least_width(columns))
     widths, spare = [_narrowest(column) for column in columns], console.width - _least_width(columns)
@@ -86,13 +90,13 @@ def _natural(column: Column) -> int:
     return max(map(cell_len, [column.header, *column.cells]))
 
 
-def _narrowest(column: Column) -> int:
+def _narrowest(column: Column, text: int = NARROWEST_TEXT) -> int:
     if column.kind == "text":
-        return min(_natural(column), NARROWEST_TEXT)
+        return min(_natural(column), text)
     return max(
         *map(cell_len, column.cells), *(min(cell_len(word), NARROWEST_TEXT) for word in column.header.split(" "))
     )
 
 
-def _least_width(columns: Sequence[Column]) -> int:
-    return sum(_narrowest(column) + GAP for column in columns) - GAP
+def _least_width(columns: Sequence[Column], text: int = NARROWEST_TEXT) -> int:
+    return sum(_narrowest(column, text) + GAP for column in columns) - GAP

@@ -62,7 +62,9 @@ def seconds(strings: arrow.Strings, layout: str) -> Vector:
     import pandas as pd
 
     parsed = pd.to_datetime(strings.to_pandas(), format=layout, errors="coerce", utc=True)
-    return np.asarray((parsed - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), float)
+    return np.asarray(
+        (parsed.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    )
 
 
 def _iso_seconds(strings: arrow.Strings) -> Vector | None:

@@ -9,10 +9,13 @@ from functools import cached_property
 from ridgecli.errors import DataError
 from ridgecli.phrases import listed, quoted
 
+# Padding NULs, the end-of-file mark of DOS, and characters of no width.
+INVISIBLE = "\0\x1a\u200b\u200e\u200f\ufeff"
+
 
 def tidy(text: str) -> str:
-    """Without outer spaces or padding NULs, and in one Unicode form."""
-    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff").strip())
+    """Without outer spaces or invisible characters, and in one Unicode form."""
+    return unicodedata.normalize("NFC", text.strip().strip(INVISIBLE).strip())
 
 
 def fold(name: str) -> str:

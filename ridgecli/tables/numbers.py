@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.tables import arrow
 from ridgecli.tables.grid import Grid
+from ridgecli.tables.names import INVISIBLE
 
 GAP = r"|na|n/a|<na>|-?nan|null|none|\?|\.|[-–—−]|#n/a|#[a-z/0]+[!?]|#{3,}"
 TRUE, FALSE = "true|yes", "false|no"
@@ -96,7 +97,7 @@ def _parse(texts: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -
 
 
 def _parse_spelled(strings: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -> tuple[Vector, Mask]:
-    values = np.full(len(strings), np.nan)
+    strings, values = pc.utf8_trim(strings, INVISIBLE), np.full(len(strings), np.nan)
     gap = arrow.matches(strings, GAP)
     if na:
         gap |= arrow.to_mask(pc.is_in(pc.utf8_lower(strings), arrow.from_texts([text.strip().lower() for text in na])))

@@ -38,6 +38,8 @@ SAME = {
     },
     "mixed line ends": SIX_ROWS.replace("\n", "\r\n", 3),
     "no final newline": SIX_ROWS.strip(),
+    "DOS end-of-file mark": SIX_ROWS + "\x1a",
+    "invisible padding": each_row("{}\0,\u200e{},{}"),
     "byte-order mark": "\ufeff" + SIX_ROWS,
     "sep line": "sep=:\n" + SIX_ROWS.replace(",", ":"),
     "all quoted": each_row('"{}","{}","{}"', '"a","b","y"'),
