@@ -60,8 +60,10 @@ def check_outputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:
     written = set()
     for path in outputs:
         real = os.path.realpath(path)
-        if _identity(path) in read:
-            raise UsageError(f"{path} is also an input", "write to another file")
+        if _identity(1 if path == "-" else path) in read:
+            raise UsageError(f"{'standard output' if path == '-' else path} is also an input", "write to another file")
+        if path == "-":
+            continue
         if real in written:
             raise UsageError(f"{path} is named for two outputs", "give each its own file")
         if os.path.isdir(real) or not (os.path.exists(path) or os.path.isdir(os.path.dirname(real))):

@@ -84,4 +84,4 @@ def as_model(fits: Iterable[Fit], gathered: Gathered, request: Request) -> Model
     dates = [name for name, reason in gathered.encoding.left_out.items() if reason == DATES]
     if dates and gathered.scheme.name in ("loo", "gcv", "kfold"):
         notes += (f"rows were validated as independent; --cv-time {argument(dates[0])} tests on the future instead",)
-    return Model(tuple(fits), plan.by, plan.weights, request.reading.na, notes)
+    return Model(tuple(fits), plan.by, plan.weights, gathered.separator, gathered.decimal, request.reading.na, notes)

@@ -35,7 +35,7 @@ class Job:
         )
         require((self.view.top or 0) >= 0, "--top cannot be negative")
         require(self.save != "-", "--save needs a file name")
-        check_outputs([path for path in (self.output, self.save, plot) if path not in (None, "-")], inputs)
+        check_outputs([path for path in (self.output, self.save, plot) if path is not None], inputs)
 
     @property
     def to_terminal(self) -> bool:

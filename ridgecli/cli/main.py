@@ -10,7 +10,6 @@ from contextlib import suppress
 from types import FrameType
 from typing import NoReturn
 
-from ridgecli.cli.app import build_app
 from ridgecli.cli.messages import clear_progress, say
 from ridgecli.errors import RidgeError
 from ridgecli.files import discard_drafts
@@ -38,6 +37,9 @@ def main() -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
+    # Imported here, so that Ctrl-C is already silent while typer loads.
+    from ridgecli.cli.app import build_app
+
     try:
         build_app(arguments)(arguments, prog_name="ridgecli")
     except SystemExit as stop:

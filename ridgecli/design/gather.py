@@ -45,6 +45,8 @@ class Gathered:
     scheme: Scheme
     samples: list[Sample]
     notes: tuple[str, ...]
+    separator: str | None
+    decimal: str
 
 
 def open_table(data: Any, request: Request) -> Table:
@@ -69,8 +71,10 @@ def gather(data: Any, request: Request, needs: Needs) -> Gathered:
     scheme, intercept = Scheme.choose(request, isinstance(rows, Batch)), not request.modelling.no_intercept
     if isinstance(rows, Batch):
         check_memory(tally.rows, count_terms(plan, tally))
-        return Gathered(encoding, scheme, row_samples(rows, encoding, scheme, intercept), notes)
-    return Gathered(encoding, scheme, summary_samples(rows, encoding, scheme, intercept, spool), notes)
+        samples = row_samples(rows, encoding, scheme, intercept)
+    else:
+        samples = summary_samples(rows, encoding, scheme, intercept, spool)
+    return Gathered(encoding, scheme, samples, notes, table.separator, table.usual_mark)
 
 
 def _read(

@@ -14,6 +14,8 @@ class Fitted:
     fits: tuple[Fit, ...]  # one per target and group
     by: str | None
     weights: str | None
+    separator: str | None
+    decimal: str  # assumed again for a file with the same separator, where its own cells leave it open
     na: tuple[str, ...]
     reading_notes: tuple[str, ...]
 

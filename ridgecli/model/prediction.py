@@ -59,7 +59,9 @@ class Prediction:
 
     def __iter__(self) -> Iterator[Predicted]:
         first, events, tally = self.predictors[0], Events(), Tally()
-        expect = Expectation([*first.numbers[:50], *first.texts], keep_blank=True)
+        expect = Expectation(
+            [*first.numbers[:50], *first.texts], keep_blank=True, dialect=(self.model.separator, self.model.decimal)
+        )
         with (
             Table(as_inputs(self.data), self.reading, expect, self.running.progress) as table,
             start_workers(self.running.threads) as workers,

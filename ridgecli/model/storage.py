@@ -98,6 +98,7 @@ def _load_fit(record: Any) -> Fit:
 
 def _check_fits(model: Fitted, version: int) -> None:
     _require(version > 0 and bool(model.fits), "it holds no fit")
+    _require(model.decimal in (".", ","), "the decimal mark is unknown")
     layouts = {tuple((name, levels is None) for name, levels in fit.terms.features) for fit in model.fits}
     grouped = all((fit.group is None) == (model.by is None) for fit in model.fits)
     _require(len(layouts) == 1 and grouped, "its fits do not belong together")

@@ -56,7 +56,11 @@ def refined_estimates(solved: Solved, design: Matrix) -> Estimates:
     for _ in range(3):
         residuals = target - terms @ (standardised / scales)
         gradient = (shares * residuals) @ terms / scales - solved.penalties * standardised
-        standardised += solved.solution.step(gradient.astype(float))
+        step = solved.solution.step(gradient.astype(float))
+        # A large step means that rounding swamps the gradient, and following it would only do harm.
+        if not np.abs(step).max(initial=0) <= 1e-3 * np.abs(standardised).max(initial=0):
+            break
+        standardised += step
     weights = standardised / scales
     coefficients = np.zeros(problem.terms)
     coefficients[problem.active] = weights

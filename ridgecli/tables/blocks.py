@@ -27,28 +27,30 @@ def read_blocks(
 ) -> Iterator[Block]:
     """`pending` was already taken from the stream, and begins at `place`. A row has `width` cells."""
     size = max(FIRST_BYTES, LEAST_ROWS * BYTES_PER_CELL * width)
-    while more := read(max(size, min(len(pending), LONGEST_ROW + 1 - len(pending)))):
+    more = read(size)
+    # A table that ends within the first read is one block, so that all of it is judged.
+    more, pending = (b"", pending + more) if len(more) < size else (pending + more, b"")
+    while more:
         if b'"' in more or b'"' in pending:
             pending, more = b"", pending + more
-        if not (cut := _last_row_end(more, separator)):
-            pending += more
-        else:
+        if cut := _last_row_end(more, separator):
             data, pending = b"".join((pending, memoryview(more)[:cut])), more[cut:]
             yield (block := Block(data, place, count_lines(data)))
             place = place.ahead(block.lines)
-            size = min(
-                CELLS_PER_BLOCK * len(data) // (block.lines * width) + 1,
-                max(MOST_BYTES, LEAST_ROWS * BYTES_PER_CELL * width),
-            )
-            size = max(size, FIRST_BYTES // 2)
-        if len(pending) > LONGEST_ROW:
-            raise row_too_long(place)
+            size = min(CELLS_PER_BLOCK * len(data) // (block.lines * width) + 1, MOST_BYTES)
+            size = max(size, FIRST_BYTES // 2, LEAST_ROWS * BYTES_PER_CELL * width)
+        else:
+            pending += more
+        more = read(next_read_size(max(size, len(pending)), len(pending), place))
     if pending:
         yield Block(pending, place, count_lines(pending + b"\n") - pending.endswith(b"\n"))
 
 
-def row_too_long(place: Place) -> DataError:
-    return DataError(f"{place}: the row is longer than 64 MiB", "look for a quote that is never closed")
+def next_read_size(wanted: int, unfinished: int, place: Place) -> int:
+    """Never so much that a row could pass the limit unseen, given that `unfinished` bytes of it are read."""
+    if unfinished > LONGEST_ROW:
+        raise DataError(f"{place}: the row is longer than 64 MiB", "look for a quote that is never closed")
+    return min(wanted, LONGEST_ROW + 1 - unfinished)
 
 
 def _last_row_end(data: bytes, separator: str) -> int:

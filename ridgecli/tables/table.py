@@ -18,7 +18,7 @@ from ridgecli.tables.grid import Kind, Piece, Source, Span
 from ridgecli.tables.kinds import Column, Judgement, judge
 from ridgecli.tables.names import Names
 from ridgecli.tables.streams import STDIN
-from ridgecli.tables.text import Expectation
+from ridgecli.tables.text import Expectation, TextSource
 
 _UNNAMED = re.compile(r"\(column \d+\)")
 
@@ -68,6 +68,10 @@ class Table:
     @cached_property
     def columns(self) -> dict[str, Column]:
         return dict(zip(self.names.names, self._judgement.columns, strict=True))
+
+    @property
+    def separator(self) -> str | None:
+        return self.first.layout.separator if isinstance(self.first, TextSource) else None
 
     @property
     def usual_mark(self) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from ridgecli.arrays import Indices
 from ridgecli.errors import DataError
 from ridgecli.options import Reading
-from ridgecli.tables.blocks import LONGEST_ROW, Block, read_blocks, row_too_long
+from ridgecli.tables.blocks import Block, next_read_size, read_blocks
 from ridgecli.tables.cells import ENCODING_HINT, Cells, check_utf8
 from ridgecli.tables.grid import Grid, Piece, Place, Span, count_lines
 from ridgecli.tables.layout import Layout, find_layout
@@ -30,6 +30,7 @@ class Expectation:
 
     names: Collection[str] = ()
     keep_blank: bool = False  # a row of empty cells is a row
+    dialect: tuple[str | None, str] = (None, ".")  # a separator, and the decimal mark to assume with it
 
 
 class TextSource:
@@ -46,7 +47,7 @@ class TextSource:
             _check_text(sample, self.name)
             self.layout = find_layout(sample, self.name, reading, expect.names)
         self.names, self.notes = self.layout.names, self.layout.notes
-        self.usual_mark = "," if self.layout.separator == ";" else "."
+        self.usual_mark = dict([(";", ","), expect.dialect]).get(self.layout.separator, ".")
         place = Place(self.name).ahead(count_lines(self.layout.preamble))
         self.blocks = read_blocks(
             self.read, start[len(self.layout.preamble) :], self.layout.separator, len(self.names), place
@@ -122,15 +123,14 @@ def _utf8_reader(stream: Stream, reading: Reading) -> Callable[[int], bytes]:
 
 def _read_start(read: Callable[[int], bytes], place: Place, skip: int) -> tuple[bytes, int]:
     """Enough of the stream to find its layout, and how much of that is whole lines."""
-    start = b""
-    while more := read(max(SAMPLE_BYTES, len(start) // 2)):
+    start, size = b"", SAMPLE_BYTES
+    while more := read(size):
         start += more
         whole = max(start.rfind(b"\n"), start.rfind(b"\r", 0, -1)) + 1
         lines = count_lines(start[:whole])
-        if len(start) - whole > LONGEST_ROW:
-            raise row_too_long(place.ahead(lines))
-        if len(more) >= SAMPLE_BYTES and lines >= skip + SAMPLE_LINES and not start[:whole].isspace():
+        if len(more) >= size and lines >= skip + SAMPLE_LINES and not start[:whole].isspace():
             return start, whole
+        size = next_read_size(max(SAMPLE_BYTES, len(start) // 2), len(start) - whole, place.ahead(lines))
     return start, len(start)
 
 

@@ -136,6 +136,11 @@ def test_too_many_levels_are_refused_but_names_are_just_left_out(monkeypatch, st
         ridgecli.fit(numbers_frame(9, 100, 60))
 
 
+def test_too_many_columns_are_refused(write):
+    with pytest.raises(ridgecli.DataError, match="100,001 columns"):
+        ridgecli.fit(write("a," * 100_000 + "y\n" + ("1," * 100_000 + "2\n") * 3))
+
+
 def test_a_wide_table_that_cannot_be_held_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "_memory", lambda: 10_000)
     with pytest.raises(ridgecli.DataError, match="of memory"):

@@ -77,6 +77,11 @@ def test_the_gap_codes_of_training_are_replayed(write):
     assert_allclose(model.predict(write(frame)), model.predict(frame.replace(-999, np.nan)))
 
 
+def test_the_decimal_mark_of_training_settles_a_row_that_is_ambiguous_alone(write):
+    model = ridgecli.fit(write("a\ty\n0,5\t1\n1,25\t2,5\n2\t4\n"), lam=0)
+    assert_allclose([model.predict(write(text))[0] for text in ("k\ta\nu\t1,125\n", "k,a\nu,1.125\n")], 2.25)
+
+
 def test_an_absent_column_is_named_and_no_rows_give_no_predictions():
     model = ridgecli.fit(frame := numbers_frame(9), lam=1)
     assert model.predict(frame[:0]).empty
