@@ -16,7 +16,7 @@ import ridgecli
 def best_time(work):
     """The best of three runs, the first of which pays for the imports; a slow job runs once."""
     times = []
-    while len(times) < 3 and sum(times) < 5:
+    while len(times) < 3 and sum(times) < 2.5:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -26,7 +26,7 @@ def best_time(work):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     task, command, keywords, *paths = sys.argv[1:]
-    frame, options = peers.read("pandas", paths), json.loads(keywords)
+    frame, options = peers.read("polars", paths).to_pandas().copy(), json.loads(keywords)
     if command in ("predict", "score"):
         apply = getattr(ridgecli.load(options["model"]), command)
         ours = best_time(lambda: apply(frame))

@@ -42,12 +42,22 @@ def run_once(command, piped):
 
 
 @cache
-def best_run(command, piped=None):
-    """The best of three runs; a slow command runs once."""
+def best_run(command, piped=None, most=3):
+    """The best of a few runs; a slow command runs fewer times."""
     runs = []
-    while len(runs) < 3 and sum(seconds for seconds, _ in runs) < 8:
+    while len(runs) < most and sum(seconds for seconds, _ in runs) < 5:
         runs.append(run_once(command, piped))
     return min(runs)
+
+
+def peer_time(task, files):
+    """The faster of polars and pandas. Where the fit dwarfs the reading, one reader is enough."""
+    seconds = best_run(tuple(script("peers.py", task, "polars", *files)))[0]
+    return (
+        seconds
+        if seconds > 20
+        else min(seconds, best_run(tuple(script("peers.py", task, "pandas", *files)), most=1)[0])
+    )
 
 
 def table_files(folder, name):
@@ -80,15 +90,15 @@ def measure(job, folder, ways):
         ]
         command = (RIDGECLI, job.command, *flags, "--quiet")
     has_peer, found = job.peer != "none", {}
+    # Reading the table once leaves it in the page cache for every contender alike.
+    subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
     found["file"], found["MB"] = best_run((*command, *files))
     if "pipe" in ways and len(files) == 1:
-        found["pipe"] = best_run(command, files[0])[0]
+        found["pipe"] = best_run(command, files[0], most=2)[0]
     if "parse" in ways and job.table.endswith(".csv"):
         found["parse"] = best_run(tuple(script("peers.py", "parse", "pyarrow", *files)))[0]
     if "peer" in ways and has_peer:
-        found["peer"] = min(
-            best_run(tuple(script("peers.py", job.peer, reader, *files)))[0] for reader in ("polars", "pandas")
-        )
+        found["peer"] = peer_time(job.peer, files)
     if "glmnet" in ways and job.glmnet and has_glmnet():
         found["glmnet"] = best_run(("Rscript", str(HERE / "glmnet.R"), job.peer, *files))[0]
     if (
@@ -97,7 +107,7 @@ def measure(job, folder, ways):
         and job.command not in ("convert", "columns")
         and not job.name.startswith(("gzip", "Parq"))
     ):
-        task = job.peer.replace("write_predictions", "predict") if "peer" in ways else "none"
+        task = job.peer.replace("write_predictions", "predict") if 0 < found.get("peer", 0) < 20 else "none"
         timing = script("in_process.py", task, job.command, json.dumps(options), *files)
         found["api"], found["api peer"] = map(float, subprocess.check_output(timing, env=ENVIRONMENT).split())
     return found

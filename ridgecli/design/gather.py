@@ -149,7 +149,7 @@ def _spool_while_affordable(
 
 def _check_size_early(table: Table, plan: Plan) -> None:
     if (numbers := len(plan.features) - len(plan.texts)) > MOST_TERMS:
-        check_terms(plan, Tally(), rows := table.first.least_rows())
+        check_terms(plan, Tally(), rows := table.first.least_rows(numbers))
         check_memory(rows, numbers)
 
 

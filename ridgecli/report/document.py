@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+# A level can be a whole document, which would take rich hours to wrap.
+LONGEST_SHOWN = 1000
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -56,6 +58,7 @@ class View:
 
 def visible(text: str) -> str:
     """Users' text with its control characters spelled out, so that a terminal shows them and obeys none."""
+    text = text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "…"
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

@@ -92,8 +92,8 @@ class Source(Protocol):
     def head(self) -> Grid:
         """The first rows, from which the columns are judged."""
 
-    def least_rows(self) -> int:
-        """How many rows there are at least, as far as that is known before reading them."""
+    def least_rows(self, enough: int) -> int:
+        """How many rows there are at least, as far as that is quick to tell. It need not count past `enough`."""
 
     def pieces(self, columns: Indices, span: Span | None = None) -> Iterator[Piece]:
         """All rows, the head's too, with at least these columns."""

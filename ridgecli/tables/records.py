@@ -103,7 +103,7 @@ class FrameSource:
         self.step = rows_per_piece(len(self.names))
         self.head = self._grid(0)
 
-    def least_rows(self) -> int:
+    def least_rows(self, enough: int) -> int:
         return len(self.frame)
 
     def _grid(self, start: int) -> Grid:
@@ -144,7 +144,7 @@ class ParquetSource:
         first = next(self.pieces(np.arange(len(self.names))), None)
         self.head = first() if first else _no_rows(self.file.schema_arrow, name)
 
-    def least_rows(self) -> int:
+    def least_rows(self, enough: int) -> int:
         return int(self.file.metadata.num_rows)
 
     def pieces(self, columns: Indices, span: Span | None = None) -> Iterator[Piece]:
@@ -172,7 +172,7 @@ class ArrowSource:
         first = next(self.rest, None)
         self.head = first() if first else _no_rows(schema, name)
 
-    def least_rows(self) -> int:
+    def least_rows(self, enough: int) -> int:
         return 0
 
     def pieces(self, columns: Indices, span: Span | None = None) -> Iterator[Piece]:

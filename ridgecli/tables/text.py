@@ -61,11 +61,16 @@ class TextSource:
         self._head = self._head or self._parse(self.first)
         return self._head
 
-    def least_rows(self) -> int:
+    def least_rows(self, enough: int) -> int:
         if self.path is None or not self.first.data:
             return 0
-        # Halved, since later rows may be longer than the first.
-        return self.head.rows * os.path.getsize(self.path) // len(self.first.data) // 2
+        if (estimate := self.head.rows * os.path.getsize(self.path) // len(self.first.data)) < enough // 2:
+            return estimate // 2
+        lines = 0
+        with open(self.path, "rb") as file:
+            while lines * self.head.rows <= 2 * enough * self.first.lines and (data := file.read(1 << 22)):
+                lines += count_lines(data)
+        return (lines - self.first.place.number) * self.head.rows // self.first.lines
 
     def _parse(self, block: Block) -> Grid:
         return Cells.parse(block, self.layout.separator, len(self.names), self.keep_blank)

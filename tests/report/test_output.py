@@ -62,6 +62,12 @@ def test_a_long_table_shows_the_largest_and_says_how_to_see_all(write):
     assert run("fit", path, "--top", 0).stdout.count("\nx") == 100
 
 
+def test_a_huge_level_is_shortened_in_a_table_and_whole_in_csv():
+    text = "g,y\n" + "u,1\nu,2\n" + ("x" * 50_000 + ",3\n") * 2
+    assert len(run("fit", stdin=text).stdout) < 5000
+    assert "x" * 50_000 in run("fit", "--format", "csv", stdin=text).stdout
+
+
 def test_compare_shows_who_gets_the_credit():
     standard, correlation = (
         fit["coefficients"] for fit in run_json("compare", SAMPLES / "units.csv", "--lam", 0.5)[1:3]
