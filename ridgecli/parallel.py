@@ -1,7 +1,9 @@
 """Work spread over threads, with results in their original order and few of them in flight."""
 
+import ctypes
 import functools
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +11,6 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -17,6 +18,7 @@ Result = TypeVar("Result")
 
 # Beyond this the interpreter lock is the bottleneck, and each further thread only holds memory.
 MOST_DEFAULT_THREADS = 8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,22 @@ def start_workers(threads: int | None) -> Iterator[Workers]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count = threads or min(cores, MOST_DEFAULT_THREADS)
     pool = ThreadPoolExecutor(count) if count > 1 else None
-    # Freeing one large array makes glibc keep smaller ones on the heap, sparing each block its page faults.
-    np.empty(30 << 20, np.uint8)
+    _keep_blocks_on_the_heap()
     try:
         with single_threaded_blas():
             yield Workers(pool, count)
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
+
+
+@functools.cache
+def _keep_blocks_on_the_heap() -> None:
+    """Stop glibc from returning each block's arrays to the system, whose page faults can double the time of a read."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        # The most that glibc would itself raise these to, which it does not do in a Dask worker.
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 64 << 20)
 
 
 def single_threaded_blas() -> AbstractContextManager[Any]:
