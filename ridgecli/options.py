@@ -19,6 +19,7 @@ Progress: TypeAlias = Callable[[int, int | None], None]
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 LARGEST_PENALTY = 1e100
+MOST_STREAMED_FOLDS = 1_000
 
 
 def require(holds: bool, message: str, hint: str = "") -> None:
@@ -134,7 +135,7 @@ class Checking:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        known = self.cv in (None, "loo", "gcv") or (self.folds or 0) >= 2
+        known = self.cv in (None, "loo", "gcv") or 2 <= (self.folds or 0) < 10**9
         require(known, f"--cv is loo, gcv or a number of folds from 2 up, not {self.cv!r}")
         require(not (self.one_se and self.cv == "gcv"), "--one-se needs errors per row or fold, and --cv gcv has none")
         require((self.draws or 0) >= 0, "--draws cannot be negative")
@@ -194,6 +195,9 @@ class Request:
         if self.running.scheduler:
             in_one_place = checking.cv == "loo" or roles.cv_time
             require(not in_one_place, "--scheduler serves --cv gcv, --cv K and --cv-group, not loo or --cv-time")
+            require(
+                (checking.folds or 0) <= MOST_STREAMED_FOLDS, f"--scheduler serves up to {MOST_STREAMED_FOLDS:,} folds"
+            )
 
 
 def as_texts(value: Any) -> tuple[str, ...]:

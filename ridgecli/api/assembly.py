@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ridgecli.api.tuning import Tuned
+from ridgecli.arrays import Indices
 from ridgecli.design.folds import Scheme
 from ridgecli.model.fit import MOST_TERMS_WITH_CORRELATION, Fit, PenaltyUsed, PerTerm, Quality, Validation
 from ridgecli.numerics.estimates import Uncertainty, estimates, refined_estimates, uncertainty, worth_refining
@@ -69,7 +70,7 @@ def assemble(tuned: Tuned, request: Request, scheme: Scheme) -> Fit:
 def _notes(tuned: Tuned, solved: Solved, held_out: float) -> Iterator[str]:
     problem, names = tuned.ridge.problem, tuned.sample.terms.names
 
-    def named(terms: np.ndarray[tuple[int, ...], np.dtype[np.intp]]) -> str:
+    def named(terms: Indices) -> str:
         return listed(names[at] for at in terms.tolist())
 
     if len(constant := np.flatnonzero(problem.scales[:-1] == 0)):

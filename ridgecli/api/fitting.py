@@ -13,6 +13,7 @@ from ridgecli.design.plan import DATES
 from ridgecli.model.fit import Fit
 from ridgecli.model.fitted import Fitted
 from ridgecli.model.model import Data, Model
+from ridgecli.numerics.penalty import p_to_lam
 from ridgecli.options import Penalty, Request, require
 from ridgecli.phrases import argument
 
@@ -46,7 +47,7 @@ def compare(data: Data, **options: Unpack[FitOptions]) -> Fitted:
     standard = replace(
         request,
         modelling=replace(modelling, method="standard", indicator_scale="unit"),
-        penalty=penalty if penalty.p is None else Penalty(lam=penalty.p / (1 - penalty.p)),
+        penalty=penalty if penalty.p is None else Penalty(lam=p_to_lam(penalty.p)),
     )
     with blas_for(gathered):
         results = [

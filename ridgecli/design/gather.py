@@ -22,7 +22,7 @@ from ridgecli.design.tally import MOST_TERMS, Tally
 from ridgecli.design.terms import Encoding
 from ridgecli.errors import DataError
 from ridgecli.numerics.simulation import MOST_COST_OF_ONE_DRAW, draw_cost
-from ridgecli.options import Request
+from ridgecli.options import MOST_STREAMED_FOLDS, Request
 from ridgecli.parallel import Workers, start_workers
 from ridgecli.phrases import counted, quoted
 from ridgecli.tables.grid import Kind
@@ -93,6 +93,9 @@ def _read(
     held = _hold(batches, plan, tally, always=scheme.name == "loo")
     if held and (scheme.name == "loo" or keeps_rows(plan, tally)):
         return tally, Batch.join(held), None
+    if held and scheme.folds > MOST_STREAMED_FOLDS:
+        message = f"--cv {scheme.folds} is more folds than the {MOST_STREAMED_FOLDS:,} that a table this large can have"
+        raise DataError(message, "use fewer, or --cv loo")
     stream, dealer = _chain(held, batches), Dealer(scheme)
     spool = Spool() if needs.replay or scheme.name == "time" else None
     if scheme.name == "time":

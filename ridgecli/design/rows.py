@@ -24,8 +24,8 @@ def read_part(plan: Plan, ignored: Collection[str], part: Part, strict: bool = T
     decoded = part.decoder.decode(part.piece(), ignored)
     refuse = refuser(decoded, part)
     width, labels = len(plan.numbers), decoded.labels
-    numbers = decoded.numbers[:, :width]
-    weights = checked_weights(plan.weights, decoded.numbers[:, width], refuse) if plan.weights else None
+    numbers, targets = decoded.numbers[:, :width], decoded.numbers[:, width - len(plan.targets) : width]
+    weights = checked_weights(plan.weights, decoded.numbers[:, width], targets, refuse) if plan.weights else None
     tally = Tally.of(decoded, part.file)
     if decoded.grid.rows:
         tally.edges[part.file] = Edges.of(numbers, decoded.grid)
@@ -58,14 +58,16 @@ def refuser(decoded: Decoded, part: Part) -> Refuse:
     return refuse
 
 
-def checked_weights(name: str, weights: Vector, refuse: Refuse) -> Vector:
-    refuse(name, ~(weights >= 0), "is no weight: each must be a number from 0 up", "correct it; 0 leaves the row out")
+def checked_weights(name: str, weights: Vector, targets: Matrix, refuse: Refuse) -> Vector:
+    """A row with no target needs no weight."""
+    faulty = ~(weights >= 0) & ~np.isnan(targets).all(axis=1)
+    refuse(name, faulty, "is no weight: each must be a number from 0 up", "correct it; 0 leaves the row out")
     refuse(name, weights > 1e100, "is too large a weight", "weights are relative, so divide them all by one number")
     return np.ascontiguousarray(weights)
 
 
 def _used_rows(plan: Plan, decoded: Decoded, weights: Vector | None, tally: Tally, refuse: Refuse) -> Mask:
-    used = np.ones(decoded.grid.rows, bool) if weights is None else weights > 0
+    used: Mask = np.ones(decoded.grid.rows, bool) if weights is None else weights != 0
     tally.left_out["with weight 0"] = len(used) - int(np.count_nonzero(used))
     if not decoded.has_gaps:
         return used

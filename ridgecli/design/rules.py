@@ -62,5 +62,4 @@ class Rules:
         return rule
 
     def _terms_of(self, pattern: str, terms: Terms) -> Mask:
-        chosen = [feature.name in self.columns[pattern] for feature in terms.features]
-        return np.repeat(chosen, [span.stop - span.start for span in terms.spans])
+        return terms.per_term([feature.name in self.columns[pattern] for feature in terms.features])

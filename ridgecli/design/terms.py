@@ -3,15 +3,19 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from ridgecli.arrays import Indices, Mask
 from ridgecli.design.limits import check_not_numbers
 from ridgecli.design.plan import DATES, EMPTY, NAMES, Plan
 from ridgecli.design.tally import Tally
 from ridgecli.numerics.termmap import TermMap
 from ridgecli.tables.grid import Kind
+
+_REASONS = {Kind.EMPTY: EMPTY, Kind.DATE: DATES}
 
 
 class Feature(NamedTuple):
@@ -34,13 +38,19 @@ class Terms:
     @cached_property
     def spans(self) -> list[slice]:
         """Each feature's terms."""
-        stops = np.cumsum([len(levels or " ") for _, levels in self.features]).tolist()
+        stops = list(accumulate(self._sizes))
         return list(map(slice, [0, *stops[:-1]], stops))
 
     @cached_property
-    def is_level(self) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
-        is_text = [levels is not None for _, levels in self.features]
-        return np.repeat(np.array(is_text, bool), [span.stop - span.start for span in self.spans])
+    def is_level(self) -> Mask:
+        return self.per_term([levels is not None for _, levels in self.features])
+
+    def per_term(self, per_feature: Sequence[bool]) -> Mask:
+        return np.repeat(np.array(per_feature, bool), self._sizes)
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return [1 if levels is None else len(levels) for _, levels in self.features]
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,7 @@ class Encoding:
                     spellings[name] = {spelling.lower(): spelling for spelling in text.spellings}
                 reason = NAMES if text.names_rows else None
             else:
-                reason = {Kind.EMPTY: EMPTY, Kind.DATE: DATES}.get(kind)
+                reason = _REASONS.get(kind)
             if reason and name not in plan.named:
                 left_out[name] = reason
             else:
@@ -95,5 +105,5 @@ class Encoding:
         return None if self.texts else Terms(tuple(map(Feature, self.kinds)))
 
     @cached_property
-    def _sources(self) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+    def _sources(self) -> Indices:
         return np.flatnonzero([self.kinds.get(name) is Kind.NUMBER for name in self.plan.numbers])

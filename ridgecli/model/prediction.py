@@ -96,7 +96,7 @@ class Prediction:
         decoded = part.decoder.decode(grid)
         refuse, width = refuser(decoded, part), len(first.numbers)
         numbers, rest = decoded.numbers[:, :width], decoded.numbers[:, width:]
-        weights = checked_weights(self._weights, rest[:, -1], refuse) if self._weights else None
+        weights = checked_weights(self._weights, rest[:, -1], rest[:, :-1], refuse) if self._weights else None
         if self.applying.missing == "error":
             gaps = dict(zip(first.numbers, np.isnan(numbers).T, strict=True))
             gaps |= {

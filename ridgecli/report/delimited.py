@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ridgecli.arrays import Mask
 from ridgecli.model.prediction import Prediction
 from ridgecli.tables import arrow
 from ridgecli.tables.numbers import number_pattern
@@ -50,7 +51,7 @@ def _cells(column: Any, verbatim: bool) -> arrow.Strings:
     return pc.cast(arrow.from_numpy(column, valid=~np.isnan(column)), pa.string())
 
 
-def _formulas(strings: arrow.Strings) -> np.ndarray[Any, np.dtype[np.bool_]]:
+def _formulas(strings: arrow.Strings) -> Mask:
     """The cells that a spreadsheet would run. A signed number is no formula."""
     suspect = arrow.matches(strings, _FORMULA)
     return suspect & ~arrow.matches(strings, _HARMLESS) if suspect.any() else suspect
@@ -61,7 +62,7 @@ def _quoted(strings: arrow.Strings) -> arrow.Strings:
     return _wrapped(pc.replace_substring(strings, '"', '""'), special, '"', '"') if special.any() else strings
 
 
-def _wrapped(strings: arrow.Strings, chosen: Any, before: str, after: str) -> arrow.Strings:
+def _wrapped(strings: arrow.Strings, chosen: Mask, before: str, after: str) -> arrow.Strings:
     if not chosen.any():
         return strings
     prefix, suffix, nothing = arrow.from_texts([before, after, ""])

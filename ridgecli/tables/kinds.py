@@ -59,17 +59,17 @@ class _Trial:
         self.mark, self.numbers = mark, read_numbers(grid, columns, mark, na)
         values, odd, spelled = self.numbers
         self.known, self.odd, self.spelled, self.fractions = (
-            np.zeros(len(columns), int) if mask is None else mask.sum(axis=0)
+            [0] * len(columns) if mask is None else mask.sum(axis=0).tolist()
             for mask in (~np.isnan(values), odd, spelled, values > np.floor(values))
         )
 
     def beats(self, rival: "_Trial") -> list[bool]:
-        return list(((self.odd < rival.odd) & (self.known > self.odd)).tolist())
+        return [odd < min(theirs, known) for odd, theirs, known in zip(self.odd, rival.odd, self.known, strict=True)]
 
 
 def _judge_open(grid: Grid, columns: Indices, reading: Reading, usual_mark: str) -> tuple[list[Column], str]:
     usual = other = _Trial(grid, columns, usual_mark, reading.na)
-    if reading.decimal is None and (usual_mark == "," or usual.odd.any() or usual.spelled.any()):
+    if reading.decimal is None and (usual_mark == "," or any(usual.odd) or any(usual.spelled)):
         other = _Trial(grid, columns, "," if usual_mark == "." else ".", reading.na)
     is_usual, is_other = usual.beats(other), other.beats(usual)
     fallback = other if any(is_other) and not any(is_usual) else usual

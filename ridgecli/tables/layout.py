@@ -40,7 +40,8 @@ class _Sample:
         self.widths: list[int] = self.lines.widths[:ROWS_SAMPLED].tolist()
         self.firsts: list[int] = self.lines.firsts[:ROWS_SAMPLED].tolist()
         counts = Counter(self.widths)
-        self.width = max(counts, key=lambda width: (counts[width], width), default=0)
+        # The table's width is the one that most cells share: many short lines above it do not outvote it.
+        self.width = max(counts, key=lambda width: ((counts[width] - 1) * width, width), default=0)
         self.full = [row for row, width in enumerate(self.widths) if width == self.width]
 
     def cells(self, row: int, most: int = MOST_COLUMNS + 1) -> list[str]:
@@ -73,6 +74,10 @@ class _Sample:
         if self.separator == " ":
             return regular + numeric / 2 - 0.2 if numeric else 0
         return regular + numeric / 2
+
+    @cached_property
+    def first_data_row(self) -> int | None:
+        return next(filter(self.is_data, self.full), None)
 
     def is_data(self, row: int) -> bool:
         """Whether the row has numbers, and nothing else, where the rows below it do."""
@@ -111,14 +116,17 @@ def find_layout(text: bytes, name: str, reading: Reading, expected: Collection[s
         raise DataError(f"{name} is empty: it has no rows", "check --skip" if reading.skip else "check the export")
     if sample.width > MOST_COLUMNS:
         raise DataError(f"{name} has {sample.width:,} columns; the limit is {MOST_COLUMNS:,}", "select fewer first")
-    skipped = count_lines(text[:start])
     notes: list[str] = []
     if reading.no_header:
-        first = 0 if reading.skip is not None else _first_data_row(sample)
+        first = 0 if reading.skip is not None else _first_headless_row(sample)
         width = sample.widths[first]
         names, data_line = [str(number + 1) for number in range(width)], sample.line(first)
     else:
-        first = 0 if reading.skip is not None else _header_row(sample, wanted, name, skipped)
+        if (header := 0 if reading.skip is not None else _header_row(sample, wanted)) is None:
+            raise _no_header_found(sample, name, count_lines(text[:start]))
+        if reading.skip is None and header == sample.first_data_row:
+            notes.append("the first row of numbers is taken as the header (--no-header overrides)")
+        first = header
         names, data_line = _names(sample, first, notes), sample.line(first, past=True)
     if first:
         notes.append(f"{counted(sample.line(first), 'line')} above the table skipped (--skip overrides)")
@@ -137,37 +145,37 @@ def _likeliest(body: bytes, wanted: Collection[str]) -> _Sample:
     return max(samples, key=score)
 
 
-def _first_data_row(sample: _Sample) -> int:
-    first = next((row for row in sample.full if sample.is_data(row)), sample.full[0])
+def _first_headless_row(sample: _Sample) -> int:
+    first = sample.full[0] if sample.first_data_row is None else sample.first_data_row
     # A row that holds a number may be data with a fault in it, which must not pass for a title.
     return next((row for row in range(first) if any(map(looks_like_number, sample.cells(row, CELLS_SAMPLED)))), first)
 
 
-def _header_row(sample: _Sample, wanted: Collection[str], name: str, skipped: int) -> int:
-    data = next((row for row in sample.full if sample.is_data(row)), None)
-    above = range(data if data is not None else sample.full[0] + 1 + (len(sample.full) > 2))
-    fullest = max((sample.filled(row) for row in above), default=0)
-    # The header is the fullest row above the data; titles, group names and export details fill fewer cells.
+def _header_row(sample: _Sample, wanted: Collection[str]) -> int | None:
+    """The fullest row above the data, since titles, group names and export details fill fewer cells."""
+    data = sample.first_data_row
+    above = range(sample.full[0] + 1 + (len(sample.full) > 2) if data is None else data)
+    fullest = max(map(sample.filled, above), default=0)
     likely = [row for row in above if 2 * sample.filled(row) > fullest]
-    later = sample.full[:20] if sample.width <= 3 else sample.full[:1]
-    if len(likely) == 1 and not (sample.width <= 3 or 2 * fullest <= sample.width):
+    if len(likely) == 1 and 2 * fullest > sample.width > 3:
         return likely[0]
     if named := [row for row in likely if sample.names_any(row, wanted)]:
         return max(named, key=sample.filled)
-    for row in dict.fromkeys([*later, *([] if data is None else [data])]):
-        if (row == data or not sample.is_data(row)) and sample.names_any(row, wanted):
-            return row
-    if likely and (2 * fullest >= sample.width or sample.widths[likely[-1]] > 1):
+    # A header may be numbers itself or, in a narrow table, stand below export details that pass for data.
+    rivals = [row for row in sample.full[:20] if row == data or (sample.width <= 3 and not sample.is_data(row))]
+    if named := [row for row in rivals if sample.names_any(row, wanted)]:
+        return named[0]
+    # A header that is too short is still the header, so that the rows below it are reported as too long.
+    if likely and (data is None or 2 * fullest >= sample.width or 1 < sample.widths[likely[-1]] < sample.width):
         return next(row for row in likely if sample.filled(row) + (not sample.cells(row, 1)[0]) >= fullest)
-    assert data is not None or likely
-    if data is None:
-        return likely[0]
-    line = skipped + sample.line(data)
-    text = quoted(sample.separator.join(sample.cells(data, CELLS_SAMPLED)))
-    hint = (
-        f"pass --no-header if it is data; if it is the header, name one of its cells in --target, or pass --skip {line}"
-    )
-    raise DataError(f"{name}, line {line + 1}: the first row, {text}, holds numbers like the rows below it", hint)
+    return None
+
+
+def _no_header_found(sample: _Sample, name: str, skipped: int) -> DataError:
+    row = sample.first_data_row or 0
+    line, text = skipped + sample.line(row), quoted(sample.separator.join(sample.cells(row, CELLS_SAMPLED)))
+    hint = f"if it is data, pass --no-header; if it is the header, name a cell of it in --target or pass --skip {line}"
+    return DataError(f"{name}, line {line + 1}: the first row, {text}, holds numbers like the rows below it", hint)
 
 
 def _names(sample: _Sample, header: int, notes: list[str]) -> list[str]:

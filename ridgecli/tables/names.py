@@ -56,7 +56,7 @@ class Names:
         return list(dict.fromkeys(found))
 
     def check_unique(self, positions: Iterable[int]) -> None:
-        for position in positions:
+        for position in positions if len(self._exact) < len(self.names) else ():
             if len(same := self._exact[self.names[position]]) > 1:
                 places = f"columns {same[0] + 1} and {same[1] + 1}"
                 message = f"{self.source}: {places} are both called {quoted(self.names[position])}"

@@ -42,7 +42,7 @@ def as_inputs(data: Any) -> list[Any]:
 
 
 def is_unnamed(name: str) -> bool:
-    return _UNNAMED.fullmatch(name) is not None
+    return name.startswith("(") and _UNNAMED.fullmatch(name) is not None
 
 
 class Table:

@@ -141,6 +141,9 @@ def _read_start(read: Callable[[int], bytes], place: Place, skip: int) -> tuple[
 
 def _check_text(sample: bytes, name: str) -> None:
     start = sample[:4096]
-    if b"\0" in start.partition(b"\n")[0].rstrip(b"\0\r") and start.count(0) > len(start) / 1000:
+    # Fixed-width exports pad their cells with NULs, but they decode, and their header has none within it.
+    if b"\0" in (
+        start if "\ufffd" in start.decode(errors="replace")[:-1] else start.partition(b"\n")[0].rstrip(b"\0\r")
+    ):
         raise DataError(f"{name} is a binary file, or text that is not UTF-8", f"if it is text, {ENCODING_HINT}")
     check_utf8(sample, Place(name))

@@ -29,6 +29,14 @@ def test_weights_equal_scikit_learn_and_repeated_rows(route):
         assert_allclose(line(ridgecli.fit(frame.assign(w=weights * unit), weights="w", lam=0.3)), line(repeated))
 
 
+def test_only_a_row_with_a_target_needs_a_weight():
+    frame = numbers_frame(0).assign(w=[np.nan] + [1] * 29)
+    with pytest.raises(ridgecli.DataError, match="row 1, column 'w'"):
+        ridgecli.fit(frame, weights="w")
+    frame.loc[0, "y"] = np.nan
+    assert_allclose(line(ridgecli.fit(frame, weights="w", lam=1)), line(ridgecli.fit(frame[1:], drop="w", lam=1)))
+
+
 @pytest.mark.parametrize("options", [{"lam": 0.4}, {}])
 def test_factors_and_half_scales_equal_their_own_penalties(options, route):
     frame = mixed_frame(1)

@@ -171,6 +171,12 @@ def test_a_scheme_that_cannot_work_says_why(options, message):
         ridgecli.fit(frame, **options)
 
 
+def test_a_large_table_refuses_a_summary_for_each_of_very_many_folds(stream):
+    stream()
+    with pytest.raises(ridgecli.DataError, match="more folds than the 1,000"):
+        ridgecli.fit(numbers_frame(0, 1200), cv=1100)
+
+
 def test_path_and_compare_repeat_the_single_fits(route):
     frame = TABLES["mixed"]
     (trace,) = ridgecli.path(frame, cv=4).traces

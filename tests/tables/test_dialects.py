@@ -50,6 +50,7 @@ SAME = {
     "title": "Sales, by month\n\n" + SIX_ROWS,
     "title that is the target": "y,,\n,,\n" + SIX_ROWS,
     "metadata": "Exported,2024-01-31\nRows,6\n\n" + SIX_ROWS,
+    "more metadata than data": "".join(f"key{row},value\n" for row in range(8)) + SIX_ROWS,
     "padded metadata": "Report,,\nRows,6,\n,,\n" + SIX_ROWS,
     "comments": "# from the lab; see notes\n# version 2\n" + SIX_ROWS,
     "group names above": "inputs,inputs,output\n" + SIX_ROWS,
@@ -176,6 +177,8 @@ REFUSED = {
     "header alone": (HEADER, "0 rows"),
     "one row": (f"{HEADER}\n{ROWS[0]}", "1 row"),
     "one column": ("y\n1\n2\n3\n", "no column to predict from"),
+    "picture": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
+    "title over a row of numbers": ("Sales,,\n" + each_row("{},{},{}", "2001,2002,2003"), "line 2.*holds numbers"),
     "binary": (b"\x7fELF\x02\x01" + bytes(range(256)), "binary"),
 }
 
