@@ -26,8 +26,10 @@ class Batch:
 
     @classmethod
     def join(cls, parts: Sequence["Batch"]) -> "Batch":
-        """A copy of the parts' rows in order, column by column in memory, with the text columns that all parts have."""
-        numbers = np.empty((sum(part.rows for part in parts), parts[0].numbers.shape[1]), order="F")
+        """A copy of the parts' rows in order, with the text columns that all parts have."""
+        shape = sum(part.rows for part in parts), parts[0].numbers.shape[1]
+        # numpy is fastest along the direction that lies together in memory, so that is the longer one.
+        numbers = np.empty(shape, order="F" if shape[0] >= shape[1] else "C")
         np.concatenate([part.numbers for part in parts], out=numbers)
         names = [name for name in parts[0].labels if all(name in part.labels for part in parts)]
         labels = {name: Labels.join([part.labels[name] for part in parts]) for name in names}

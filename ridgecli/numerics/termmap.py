@@ -34,7 +34,7 @@ class TermMap:
 
     def expand_rows(self, numbers: Matrix, labels: Mapping[str, Coded]) -> Matrix:
         if not self.texts:
-            return numbers.T[self.sources].T
+            return numbers.T[self.sources].T if numbers.flags.f_contiguous else numbers.take(self.sources, axis=1)
         design = np.zeros((len(numbers), self.width), order="F")
         design[:, self.places] = numbers[:, self.sources]
         for name, (levels, span) in self.texts.items():

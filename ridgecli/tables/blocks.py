@@ -13,7 +13,7 @@ LONGEST_ROW = 64 << 20
 # The first block is the head, from which the columns are judged. Later ones are sized by their cells: enough to
 # outweigh the interpreter's share of the work, few enough to stay in the processor's cache.
 FIRST_BYTES, MOST_BYTES, CELLS_PER_BLOCK = 1 << 20, 4 << 20, 125_000
-LEAST_ROWS, BYTES_PER_CELL = 10, 10
+LEAST_ROWS, BYTES_PER_CELL = 8, 10
 
 
 class Block(NamedTuple):

@@ -83,7 +83,7 @@ class Cells:
             return np.full(plain.shape, np.nan), ends > starts
         numbers = values[::2].reshape(plain.shape)
         if plain.all():
-            return np.asfortranarray(numbers), None
+            return numbers.copy(order="F" if self.rows >= len(columns) else "C"), None
         return np.asfortranarray(np.where(plain, numbers, np.nan)), (ends > starts) & ~plain
 
     def _bounds(self, columns: Indices) -> tuple[Indices, Indices]:
