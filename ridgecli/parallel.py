@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -61,6 +62,20 @@ def start_workers(threads: int | None) -> Iterator[Workers]:
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
+
+
+def within(seconds: float, call: Callable[[], Result]) -> Result:
+    """The result of `call`, or TimeoutError. A call that never returns does not hold up the program's exit."""
+    outcome: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return outcome.result(seconds)
 
 
 @functools.cache

@@ -4,8 +4,9 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from ridgecli.design.scan import scan
 from ridgecli.design.tally import MOST_TERMS, Tally
 from ridgecli.errors import DataError, RidgeError, UsageError
 from ridgecli.options import Progress, Reading, Request
-from ridgecli.parallel import start_workers
+from ridgecli.parallel import start_workers, within
 from ridgecli.tables.cells import UnclosedQuote
 from ridgecli.tables.grid import Span
 from ridgecli.tables.streams import read_errors
@@ -26,7 +27,8 @@ from ridgecli.tables.text import Expectation
 from ridgecli.version import __version__
 
 LEAST_SPAN_BYTES, MOST_SPAN_BYTES, SPANS_PER_THREAD = 1 << 20, 256 << 20, 4
-CONNECT_SECONDS, WORKER_SECONDS = 4, 8
+# Dask's own timeouts do not cover a peer that accepts a connection and then says nothing.
+CONNECT_SECONDS, WORKER_SECONDS, SILENCE_SECONDS = 4, 8, 20
 FAN_IN = 4
 
 
@@ -110,7 +112,8 @@ def _connected(address: str) -> Iterator[Any]:
         ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        connect = partial(distributed.Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = within(CONNECT_SECONDS + 2, connect)
     except (OSError, ValueError) as error:
         raise DataError(
             f"no Dask scheduler answers at {address}", "check the address that `dask scheduler` prints"
@@ -121,10 +124,11 @@ def _connected(address: str) -> Iterator[Any]:
         raise
     except Exception as error:
         # Whatever broke on the other side arrives as its own exception type.
-        message = f"the cluster at {address} failed: {type(error).__name__}: {error}"
+        message = f"the cluster at {address} failed: {type(error).__name__}: {str(error).partition(chr(10))[0]}"
         raise DataError(message, f"check that it is running and that each worker has ridgecli {__version__}") from error
     finally:
-        client.close(timeout=2)
+        with suppress(OSError):
+            within(2, client.close)
 
 
 def _run(client: Any, job: Job, tasks: list[Task], scheme: Scheme, progress: Progress | None) -> Any:
@@ -158,7 +162,7 @@ def _wait(client: Any, future: Any) -> Any:
         except TimeoutError:
             if client.status != "running":
                 raise ConnectionError("the scheduler went away") from None
-            if client.nthreads():
+            if within(SILENCE_SECONDS, client.nthreads):
                 staffed = time.monotonic()
             elif time.monotonic() - staffed > WORKER_SECONDS:
                 raise DataError("the scheduler has no workers", "start some with `dask worker ADDRESS`") from None

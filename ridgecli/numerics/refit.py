@@ -34,7 +34,11 @@ class PartialRidge:
 
         With P = (R + L)⁻¹ that is −P_gg⁻¹P_go z_o, a system no larger than the number of gaps.
         """
-        predictions, pull, counts = rows @ self.coefficients, rows @ inverse, np.count_nonzero(gaps, axis=1)
+        # Only the terms that have a gap somewhere take part, and they are often few.
+        gapped = np.flatnonzero(gaps.any(axis=0))
+        predictions, pull, coefficients = rows @ self.coefficients, rows @ inverse[gapped].T, self.coefficients[gapped]
+        gaps, inverse = gaps.take(gapped, axis=1), inverse[np.ix_(gapped, gapped)]
+        counts = np.count_nonzero(gaps, axis=1)
         for count in np.flatnonzero(np.bincount(counts)).tolist():
             alike = np.flatnonzero(counts == count)
             for some in (
@@ -43,7 +47,7 @@ class PartialRidge:
                 terms = (np.flatnonzero(gaps[some]) % gaps.shape[1]).reshape(-1, count)
                 blocks = inverse.take(terms[:, :, None] * len(inverse) + terms[:, None, :])
                 fills = np.linalg.solve(blocks, -pull[some[:, None], terms][:, :, None])[:, :, 0]
-                predictions[some] += np.einsum("ij,ij->i", fills, self.coefficients[terms])
+                predictions[some] += np.einsum("ij,ij->i", fills, coefficients[terms])
         return predictions
 
     def _by_refitting(self, rows: Matrix, gaps: Mask) -> Vector:

@@ -1,5 +1,6 @@
 """Sections as rich tables. A number is never cut: names wrap, extras give way, and at worst the line runs on."""
 
+import io
 import re
 from collections.abc import Iterable, Sequence
 
@@ -19,7 +20,7 @@ _RULE_UNDER_HEADER = box.Box("    \n    \n ── \n    \n    \n    \n    \n    
 
 
 def render(sections: Iterable[Section], is_terminal: bool) -> str:
-    console = Console(force_terminal=is_terminal, markup=False, highlight=False, emoji=False)
+    console = Console(file=io.StringIO(), force_terminal=is_terminal, markup=False, highlight=False, emoji=False)
     screen, shown = console.width, []
     for section in sections:
         with console.capture() as capture:

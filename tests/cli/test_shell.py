@@ -89,6 +89,13 @@ def test_show_prints_what_fit_printed_and_score_its_error(tmp_path):
     )
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_gets_one_message():
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run([*COMMAND, "fit", SAMPLES / "data.csv"], **PIPES | {"stdout": full})
+    assert (done.returncode, done.stderr) == (1, b"error: cannot write the result: No space left on device\n")
+
+
 @posix
 def test_a_closed_pipe_is_silent(model, write):
     with subprocess.Popen([*COMMAND, "predict", model, write("a,b\n" + "1,2\n" * 300_000)], **PIPES) as process:

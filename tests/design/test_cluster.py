@@ -109,8 +109,13 @@ def test_a_file_that_a_worker_cannot_see_is_named(address):
     assert (done.returncode, "a worker cannot see" in done.stderr) == (1, True)
 
 
-def test_a_scheduler_that_does_not_answer_is_an_error():
-    done = run("fit", SAMPLES / "data.csv", "--scheduler", free_address())
+@pytest.mark.parametrize("accepts", [False, True])
+def test_a_scheduler_that_does_not_answer_is_an_error(accepts):
+    with socket.socket() as mute:
+        mute.bind(("127.0.0.1", 0))
+        if accepts:
+            mute.listen()
+        done = run("fit", SAMPLES / "data.csv", "--scheduler", f"tcp://127.0.0.1:{mute.getsockname()[1]}")
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 2)
 
 
