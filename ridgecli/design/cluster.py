@@ -198,7 +198,7 @@ def _summarise(job: Job, task: Task, dealer: Dealer, table: Table) -> tuple[Tall
         ledger = summarise_stream(batches, len(job.plan.targets), dealer.scheme.folds, job.careful, workers)
     tally.edges = {task.file: tally.edges[0]} if tally.edges else {}
     tally.marks = {(task.file, name): finding for (_, name), finding in tally.marks.items()}
-    return tally, Ledger({key: [summary] for key, summary in ledger.summaries()})
+    return tally, ledger.merged()
 
 
 def _failure_of(result: Any) -> Failure | None:
@@ -212,4 +212,4 @@ def _merge(*results: Any) -> Any:
     for counts, summaries in results:
         tally.absorb(counts)
         ledger.add(summaries.summaries())
-    return tally, Ledger({key: [summary] for key, summary in ledger.summaries()})
+    return tally, ledger.merged()

@@ -40,6 +40,10 @@ class Ledger:
     def summaries(self) -> list[tuple[Key, Summary]]:
         return [(key, merge(entry)) for key, entry in self.entries.items()]
 
+    def merged(self) -> "Ledger":
+        """With one summary per key, which is the least there is to send."""
+        return Ledger({key: [summary] for key, summary in self.summaries()})
+
 
 def summarise_stream(batches: Iterable[Batch], targets: int, folds: int, careful: bool, workers: Workers) -> Ledger:
     ledger = Ledger()

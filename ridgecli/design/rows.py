@@ -29,7 +29,7 @@ def read_part(plan: Plan, ignored: Collection[str], part: Part, strict: bool = T
     tally = Tally.of(decoded, part.file)
     if decoded.grid.rows:
         tally.edges[part.file] = Edges.of(numbers, decoded.grid)
-    used = _used_rows(plan, decoded, weights, tally, refuse)
+    used = _used_rows(plan, decoded, targets, weights, tally, refuse)
     times = _times(plan, decoded, part, used, refuse) if plan.cv_time else None
     if plan.roles.log_target:
         numbers = _with_logged_targets(plan, numbers, used, refuse)
@@ -66,17 +66,19 @@ def checked_weights(name: str, weights: Vector, targets: Matrix, refuse: Refuse)
     return np.ascontiguousarray(weights)
 
 
-def _used_rows(plan: Plan, decoded: Decoded, weights: Vector | None, tally: Tally, refuse: Refuse) -> Mask:
+def _used_rows(
+    plan: Plan, decoded: Decoded, targets: Matrix, weights: Vector | None, tally: Tally, refuse: Refuse
+) -> Mask:
     used: Mask = np.ones(decoded.grid.rows, bool) if weights is None else weights != 0
     tally.left_out["with weight 0"] = len(used) - int(np.count_nonzero(used))
     if not decoded.has_gaps:
         return used
-    features = len(plan.numbers) - len(plan.targets)
-    unlabelled = used & bool(plan.targets) & np.isnan(decoded.numbers[:, features : len(plan.numbers)]).all(axis=1)
+    unlabelled = used & bool(plan.targets) & np.isnan(targets).all(axis=1)
     tally.left_out["with no target"] = int(np.count_nonzero(unlabelled))
     used &= ~unlabelled
     if plan.roles.missing == "mean":
         return used
+    features = len(plan.numbers) - len(plan.targets)
     gaps = np.isnan(decoded.numbers[:, :features]) & used[:, None]
     gaps &= np.array([plan.features[name].kind is Kind.NUMBER for name in plan.numbers[:features]], bool)
     if plan.roles.missing == "error":

@@ -71,9 +71,7 @@ class Prediction:
                 events.update(counts)
                 tally.absorb(findings)
                 yield predicted
-            columns = {
-                name: table.columns[table.names.names[table.names.one(name, "the model")]] for name in first.numbers
-            }
+            columns = {name: table.column(name, "the model") for name in first.numbers}
             self.notes += [*table.notes, *mark_notes(columns), *_event_notes(events)]
 
     def _select(self, table: Table) -> Selection:
@@ -86,9 +84,7 @@ class Prediction:
             self._weights = model.weights
             self.notes.append(f"rows are weighted by {quoted(model.weights)}, as in training")
         numbers = [*first.numbers, *targets, *filter(None, [self._weights])]
-        booleans = [
-            name for name in targets if table.columns[table.names.names[table.names.one(name, "the model")]].boolean
-        ]
+        booleans = [name for name in targets if table.column(name, "the model").boolean]
         return Selection(numbers, [*first.texts, *filter(None, [model.by])], self.kept, booleans)
 
     def _predict(self, part: Part) -> tuple[Predicted, Events, Tally]:

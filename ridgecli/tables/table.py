@@ -69,6 +69,10 @@ class Table:
     def columns(self) -> dict[str, Column]:
         return dict(zip(self.names.names, self._judgement.columns, strict=True))
 
+    def column(self, name: str, wanted_by: str) -> Column:
+        """By a name that may differ from the table's in case, outer spaces or Unicode form."""
+        return self._judgement.columns[self.names.one(name, wanted_by)]
+
     @property
     def separator(self) -> str | None:
         return self.first.layout.separator if isinstance(self.first, TextSource) else None
