@@ -6,30 +6,39 @@ from typing import TYPE_CHECKING, Any
 from ridgecli.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ridgecli.api.fitting import compare as compare
-    from ridgecli.api.fitting import dropout as dropout
-    from ridgecli.api.fitting import fit as fit
-    from ridgecli.api.tracing import path as path
+    from ridgecli.api.arrays import correlation_ridge as correlation_ridge
+    from ridgecli.api.arrays import dropout_regression as dropout_regression
+    from ridgecli.api.arrays import standard_ridge as standard_ridge
+    from ridgecli.api.columns import columns as columns
+    from ridgecli.api.compare import compare as compare
+    from ridgecli.api.convert import convert as convert
+    from ridgecli.api.fit import dropout as dropout
+    from ridgecli.api.fit import fit as fit
+    from ridgecli.api.path import path as path
+    from ridgecli.api.saved import predict as predict
+    from ridgecli.api.saved import score as score
+    from ridgecli.api.saved import show as show
     from ridgecli.errors import DataError as DataError
     from ridgecli.errors import RidgeError as RidgeError
     from ridgecli.errors import UsageError as UsageError
     from ridgecli.model.model import Model as Model
     from ridgecli.model.model import PredictionNote as PredictionNote
     from ridgecli.model.model import load as load
-    from ridgecli.numerics.penalty import lam_to_p as lam_to_p
-    from ridgecli.numerics.penalty import p_to_lam as p_to_lam
-    from ridgecli.numerics.solvers import correlation_ridge as correlation_ridge
-    from ridgecli.numerics.solvers import dropout_regression as dropout_regression
-    from ridgecli.numerics.solvers import standard_ridge as standard_ridge
+    from ridgecli.solvers import lam_to_p as lam_to_p
+    from ridgecli.solvers import p_to_lam as p_to_lam
 
 # Loaded on first use, so that the command's help and errors need neither numpy nor pyarrow.
 _EXPORTS = {
-    "api.fitting": ("compare", "dropout", "fit"),
-    "api.tracing": ("path",),
+    "api.arrays": ("correlation_ridge", "dropout_regression", "standard_ridge"),
+    "api.columns": ("columns",),
+    "api.compare": ("compare",),
+    "api.convert": ("convert",),
+    "api.fit": ("dropout", "fit"),
+    "api.path": ("path",),
+    "api.saved": ("predict", "score", "show"),
     "errors": ("DataError", "RidgeError", "UsageError"),
     "model.model": ("Model", "PredictionNote", "load"),
-    "numerics.penalty": ("lam_to_p", "p_to_lam"),
-    "numerics.solvers": ("correlation_ridge", "dropout_regression", "standard_ridge"),
+    "solvers": ("lam_to_p", "p_to_lam"),
 }
 
 if not TYPE_CHECKING:

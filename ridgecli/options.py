@@ -1,64 +1,128 @@
-"""What a caller asks for, as small frozen groups. A field's name is the keyword and the command-line option."""
+"""Each option once, with its default, check, help and commands. The command line and Python both read it."""
 
 import codecs
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ridgecli import checks
+from ridgecli.checks import POSITIVE, RATE, SIZE, SWITCH, TEXT, TEXTS, Value, choice, per_column, require, whole
 from ridgecli.errors import UsageError
 from ridgecli.phrases import flag, quoted
 
 Method: TypeAlias = Literal["correlation", "standard", "dropout"]
-TrainingGaps: TypeAlias = Literal["mean", "drop", "error"]
-PredictionGaps: TypeAlias = Literal["refit", "mean", "error"]
-IndicatorScale: TypeAlias = Literal["unit", "half"]
-Assignments: TypeAlias = tuple[tuple[str, float], ...]
+Format: TypeAlias = Literal["table", "csv", "json", "markdown"]
+Texts: TypeAlias = tuple[str, ...]
+PerColumn: TypeAlias = tuple[tuple[str, float], ...]
 # Called with the bytes read so far and, where it is known, their total.
 Progress: TypeAlias = Callable[[int, int | None], None]
 
+FITTING = ("fit", "dropout", "compare", "path")
+APPLYING = ("predict", "score")
+COMMANDS = (*FITTING, "convert", "columns", *APPLYING, "show")
+READING = (*FITTING, "convert", "columns", *APPLYING)
+WITH_FEATURES = (*FITTING, "columns")
+WITH_TARGET = (*WITH_FEATURES, "convert")
+REPORTING = (*WITH_TARGET, "score", "show")
+
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
-LARGEST_PENALTY = 1e100
+PENALTY_OPTIONS = ("lam", "p", "alpha", "df", "norm_budget")
 MOST_STREAMED_FOLDS = 1_000
 
 
-def require(holds: bool, message: str, hint: str = "") -> None:
-    if not holds:
-        raise UsageError(message, hint)
+class Panel(NamedTuple):
+    """A group of options in the help, and the commands that take them unless an option names its own."""
+
+    title: str
+    commands: Texts
+
+    def option(self, default: Any, value: Value, metavar: str | None, help: str, **details: Any) -> Any:
+        """`details` may give its `commands`, a `short` flag, and its `keyword` where that is not the field's name."""
+        declared = {"value": value, "metavar": metavar, "help": help, "panel": self.title, "commands": self.commands}
+        return field(default=default, metadata=declared | details)
 
 
-def check_choice(keyword: str, value: str, choices: Any) -> None:
-    require(value in get_args(choices), f"{flag(keyword)} is one of {', '.join(get_args(choices))}, not {value!r}")
-
-
-def check_rate(keyword: str, p: float) -> None:
-    require(0 <= p < 1, f"{flag(keyword)} must be at least 0 and below 1, not {p:g}", "p is the share of cells dropped")
-
-
-def check_size(keyword: str, size: float) -> None:
-    require(0 <= size <= LARGEST_PENALTY, f"{flag(keyword)} must be from 0 to {LARGEST_PENALTY:g}, not {size:g}")
+columns = Panel("Columns", WITH_FEATURES).option
+penalty = Panel("Penalty (at most one; with none, validation chooses)", FITTING).option
+values = Panel("Values", ("convert",)).option
+model = Panel("Model", FITTING).option
+validation = Panel("Validation", FITTING).option
+reading = Panel("Reading", READING).option
+running = Panel("Running", READING).option
+showing = Panel("Output", COMMANDS).option
 
 
 @dataclass(frozen=True)
-class Reading:
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8"
-    na: tuple[str, ...] = ()
-    no_header: bool = False
-    skip: int | None = None
-    sheet: str | None = None
+class Options:
+    """What a job is asked to do."""
 
-    def __post_init__(self) -> None:
-        if (sep := self.separator) is not None:
-            usable = len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'
-            require(usable, f"--sep takes one ASCII character, tab or space, not {quoted(sep)}")
-        require(self.decimal in (None, ".", ","), f"--decimal is '.' or ',', not {self.decimal!r}")
-        require((self.skip or 0) >= 0, "--skip cannot be negative")
-        try:
-            "".encode(self.encoding)
-        except (LookupError, ValueError):
-            raise UsageError(f"--encoding {self.encoding} is unknown", "try utf-8, cp1252 or utf-16") from None
+    target: Texts = columns(
+        (), TEXTS, "COLS", "What to predict. Default: y, target, or the last column.", short="-t", commands=WITH_TARGET
+    )
+    features: Texts = columns((), TEXTS, "COLS", "Use only these. Lists take commas, repeats and globs.", short="-f")
+    drop: Texts = columns((), TEXTS, "COLS", "Leave these out.")
+    categorical: Texts = columns((), TEXTS, "COLS", "Read these as text: one term per level.")
+    weights: str | None = columns(None, TEXT, "COL", "Relative weights of the rows.", commands=WITH_TARGET)
+    by: str | None = columns(None, TEXT, "COL", "One fit for each value of this column.")
+    keep: Texts = columns((), TEXTS, "COLS", "Copy these columns to the output, as typed.", commands=("predict",))
+
+    lam: float | None = penalty(None, SIZE, "λ", "The penalty on the mean-error scale.")
+    p: float | None = penalty(None, RATE, "P", "The dropout rate: λ = p/(1 − p).")
+    alpha: float | None = penalty(None, SIZE, "α", "The penalty on the summed-error scale: α = nλ.")
+    df: float | None = penalty(None, POSITIVE, "DF", "The effective degrees of freedom.")
+    norm_budget: float | None = penalty(None, POSITIVE, "S", "A bound on the penalised squared norm.")
+
+    rates: tuple[float, ...] = values((), checks.several(RATE), "P", "Dropout rates, with commas.", keyword="p")
+    lams: tuple[float, ...] = values((), checks.several(SIZE), "λ", "Penalties, with commas.", keyword="lam")
+    rows: int | None = values(None, whole(2), "N", "The number of rows, in place of a FILE.")
+
+    method: Method = model(
+        "correlation", choice(Method), "NAME", "correlation (default), standard or dropout.", commands=("fit", "path")
+    )
+    no_intercept: bool = model(False, SWITCH, None, "Fit through the origin; centre nothing.")
+    log_target: bool = model(False, SWITCH, None, "Fit the logarithm of the target.")
+    nonneg: Texts = model((), TEXTS, "COLS", "Keep these coefficients at 0 or above.")
+    penalty_factor: PerColumn = model((), per_column(SIZE), "COL=F", "Multiply a column's penalty; 0 frees it.")
+    p_for: PerColumn = model((), per_column(RATE), "COL=P", "Give a column its own dropout rate.")
+    indicator_scale: str = model(
+        "unit", choice(Literal["unit", "half"]), "SCALE", "unit (default), or half to shrink rare levels harder."
+    )
+
+    cv: str | None = validation(None, TEXT, "SCHEME", "loo, gcv or a number of folds. Default: loo or gcv, by size.")
+    cv_group: str | None = validation(None, TEXT, "COL", "Rows with one value here stay in one fold.")
+    cv_time: str | None = validation(None, TEXT, "COL", "Train on the past, test on what follows.")
+    one_se: bool = validation(False, SWITCH, None, "The largest λ within one standard error of the best.")
+    seed: int = validation(0, whole(0), "N", "Seeds the folds and the dropout masks. Default: 0.")
+    draws: int | None = validation(
+        None, whole(0), "N", "Random masks to simulate dropout with; 0 skips it.", commands=("fit", "dropout")
+    )
+
+    sep: str | None = reading(None, TEXT, "CHAR", "The separator: a character, tab or space.")
+    decimal: str | None = reading(None, choice(Literal[".", ","]), "MARK", "The decimal mark: . or ,")
+    encoding: str = reading("utf-8", TEXT, "NAME", "The text encoding. Default: utf-8.")
+    na: Texts = reading((), TEXTS, "VALUE", "Another spelling of a gap. May be repeated.")
+    no_header: bool = reading(False, SWITCH, None, "The first row is data; columns are 1, 2, …")
+    skip: int | None = reading(None, whole(0), "N", "The table starts after exactly N lines.")
+    sheet: str | None = reading(None, TEXT, "NAME", "A workbook's sheet, by name or number.")
+    missing: str = reading(
+        "mean",
+        choice(Literal["mean", "drop", "error"]),
+        "HOW",
+        "Gaps in features: mean (default), drop or error.",
+        commands=WITH_FEATURES,
+    )
+    missing_in_prediction: str = reading(
+        "refit",
+        choice(Literal["refit", "mean", "error"]),
+        "HOW",
+        "Gaps: refit on the columns present (default), mean or error.",
+        keyword="missing",
+        commands=APPLYING,
+    )
+
+    threads: int | None = running(None, whole(1, 256), "N", "Threads that read the table. Default: the cores, up to 8.")
+    scheduler: str | None = running(None, TEXT, "ADDRESS", "Read and summarise on this Dask cluster.", commands=FITTING)
+    progress: Progress | None = running(None, checks.FUNCTION, None, "For Python alone.")
 
     @property
     def separator(self) -> str | None:
@@ -68,178 +132,87 @@ class Reading:
     def is_utf8(self) -> bool:
         return codecs.lookup(self.encoding).name == "utf-8"
 
-
-@dataclass(frozen=True)
-class Roles:
-    target: tuple[str, ...] = ()
-    features: tuple[str, ...] = ()
-    drop: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    weights: str | None = None
-    by: str | None = None
-    cv_group: str | None = None
-    cv_time: str | None = None
-    missing: TrainingGaps = "mean"
-    log_target: bool = False
-
-    def __post_init__(self) -> None:
-        check_choice("missing", self.missing, TrainingGaps)
-        require(None in (self.cv_group, self.cv_time), "--cv-group and --cv-time cannot be combined", "choose one")
-
-
-@dataclass(frozen=True)
-class Modelling:
-    method: Method = "correlation"
-    no_intercept: bool = False
-    nonneg: tuple[str, ...] = ()
-    penalty_factor: Assignments = ()
-    p_for: Assignments = ()
-    indicator_scale: IndicatorScale = "unit"
-
-    def __post_init__(self) -> None:
-        check_choice("method", self.method, Method)
-        check_choice("indicator_scale", self.indicator_scale, IndicatorScale)
-        for _, factor in self.penalty_factor:
-            check_size("penalty_factor", factor)
-        for _, rate in self.p_for:
-            check_rate("p_for", rate)
-        scaled = self.method != "standard" or self.indicator_scale == "unit"
-        require(scaled, "--indicator-scale has no meaning with --method standard, which scales nothing")
-
-
-@dataclass(frozen=True)
-class Penalty:
-    lam: float | None = None
-    p: float | None = None
-    alpha: float | None = None
-    df: float | None = None
-    norm_budget: float | None = None
-
-    def __post_init__(self) -> None:
-        given = self.given
-        require(len(given) <= 1, f"{' and '.join(map(flag, given))} each set the penalty", "give only one")
-        for keyword, value in given.items():
-            (check_rate if keyword == "p" else check_size)(keyword, value)
-            require(value > 0 or keyword in ("lam", "p", "alpha"), f"{flag(keyword)} must be above 0")
+    @property
+    def folds(self) -> int:
+        """The K of `--cv K`, or 0."""
+        return int(self.cv) if self.cv is not None and self.cv.isdecimal() else 0
 
     @property
-    def given(self) -> dict[str, float]:
-        return {keyword: value for keyword, value in vars(self).items() if value is not None}
-
-
-@dataclass(frozen=True)
-class Checking:
-    cv: str | int | None = None
-    one_se: bool = False
-    draws: int | None = None
-    seed: int = 0
+    def penalty_options(self) -> list[str]:
+        """Those that are given."""
+        return [name for name in PENALTY_OPTIONS if getattr(self, name) is not None]
 
     def __post_init__(self) -> None:
-        known = self.cv in (None, "loo", "gcv") or 2 <= (self.folds or 0) < 10**9
+        """Refuse what no option's own check can see."""
+        if (sep := self.separator) is not None:
+            usable = len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'
+            require(usable, f"--sep takes one ASCII character, tab or space, not {quoted(sep)}")
+        try:
+            "".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise UsageError(f"--encoding {self.encoding} is unknown", "try utf-8, cp1252 or utf-16") from None
+
+        given = " and ".join(map(flag, self.penalty_options))
+        require(len(self.penalty_options) <= 1, f"{given} each set the penalty", "give only one")
+        require(not (self.one_se and given), f"--one-se chooses the penalty, but {given} already sets it")
+        require(not (self.df and self.nonneg), "--df does not fix one penalty under --nonneg", "give --lam")
+        require(not (self.norm_budget and self.p_for), "--norm-budget and --p-for both set the penalty")
+        require(self.draws is None or self.method == "dropout", "--draws needs --method dropout")
+        if self.method == "standard":
+            message = "--method standard has no single --p: each term has its own rate"
+            require(self.p is None, message, "give --lam or --alpha")
+            message = "--indicator-scale has no meaning with --method standard, which scales nothing"
+            require(self.indicator_scale == "unit", message)
+
+        known = self.cv in (None, "loo", "gcv") or 2 <= self.folds < 10**9
         require(known, f"--cv is loo, gcv or a number of folds from 2 up, not {self.cv!r}")
         require(not (self.one_se and self.cv == "gcv"), "--one-se needs errors per row or fold, and --cv gcv has none")
-        require((self.draws or 0) >= 0, "--draws cannot be negative")
-        require(0 <= self.seed < 2**63, "--seed must be from 0 to 2^63 − 1")
+        require(None in (self.cv_group, self.cv_time), "--cv-group and --cv-time cannot be combined", "choose one")
+        require(self.by is None or self.by != self.cv_group, "--by and --cv-group name the same column")
+        if self.cv in ("loo", "gcv"):
+            for name in ("cv_group", "cv_time", "nonneg"):
+                require(not getattr(self, name), f"--cv {self.cv} cannot serve {flag(name)}", "give a number of folds")
 
-    @property
-    def folds(self) -> int | None:
-        return int(self.cv) if self.cv is not None and str(self.cv).isdecimal() else None
-
-
-@dataclass(frozen=True)
-class Running:
-    threads: int | None = None
-    scheduler: str | None = None
-    progress: Progress | None = None
-
-    def __post_init__(self) -> None:
-        require(self.threads is None or 1 <= self.threads <= 256, "--threads must be from 1 to 256")
-        require(None in (self.threads, self.scheduler), "--threads has no effect on the workers of a --scheduler")
-
-
-@dataclass(frozen=True)
-class Applying:
-    keep: tuple[str, ...] = ()
-    missing: PredictionGaps = "refit"
-
-    def __post_init__(self) -> None:
-        check_choice("missing", self.missing, PredictionGaps)
-
-
-@dataclass(frozen=True)
-class Request:
-    reading: Reading = field(default_factory=Reading)
-    roles: Roles = field(default_factory=Roles)
-    modelling: Modelling = field(default_factory=Modelling)
-    penalty: Penalty = field(default_factory=Penalty)
-    checking: Checking = field(default_factory=Checking)
-    running: Running = field(default_factory=Running)
-
-    @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
-        return cls(*fill_groups(keywords, Reading, Roles, Modelling, Penalty, Checking, Running))
-
-    def __post_init__(self) -> None:
-        roles, model, penalty, checking = self.roles, self.modelling, self.penalty, self.checking
-        if checking.cv in ("loo", "gcv"):
-            for keyword, given in (("cv_group", roles.cv_group), ("cv_time", roles.cv_time), ("nonneg", model.nonneg)):
-                require(not given, f"--cv {checking.cv} cannot serve {flag(keyword)}", "give a number of folds")
-        if checking.one_se and penalty.given:
-            raise UsageError(f"--one-se chooses the penalty, but {flag(*penalty.given)} already sets it")
-        one_rate = penalty.p is None or model.method != "standard"
-        require(one_rate, "--method standard has no single --p: each term has its own rate", "give --lam or --alpha")
-        require(checking.draws is None or model.method == "dropout", "--draws needs --method dropout")
-        require(penalty.df is None or not model.nonneg, "--df does not fix one penalty under --nonneg", "give --lam")
-        require(penalty.norm_budget is None or not model.p_for, "--norm-budget and --p-for both set the penalty")
-        require(roles.by is None or roles.by != roles.cv_group, "--by and --cv-group name the same column")
-        if self.running.scheduler:
-            in_one_place = checking.cv == "loo" or roles.cv_time
+        if self.scheduler:
+            require(self.threads is None, "--threads has no effect on the workers of a --scheduler")
+            in_one_place = self.cv == "loo" or self.cv_time
             require(not in_one_place, "--scheduler serves --cv gcv, --cv K and --cv-group, not loo or --cv-time")
-            require(
-                (checking.folds or 0) <= MOST_STREAMED_FOLDS, f"--scheduler serves up to {MOST_STREAMED_FOLDS:,} folds"
-            )
+            require(self.folds <= MOST_STREAMED_FOLDS, f"--scheduler serves up to {MOST_STREAMED_FOLDS:,} folds")
 
 
-def as_texts(value: Any) -> tuple[str, ...]:
-    """One value or several, as text."""
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    return tuple(map(str, value if several else () if value is None else [value]))
+@dataclass(frozen=True)
+class View:
+    """How and where the command line gives a result."""
+
+    format: Format = showing(
+        "table", choice(Format), "FORMAT", "table (default), csv, json or markdown.", commands=REPORTING
+    )
+    output: str = showing("-", TEXT, "FILE", "Write the result here.", short="-o")
+    save: str | None = showing(None, TEXT, "MODEL", "Save the model as JSON.", commands=("fit", "dropout"))
+    plot: str | None = showing(None, TEXT, "FILE", "Draw the path into a .png or .svg file.", commands=("path",))
+    top: int | None = showing(
+        None, whole(0), "N", "Show the N largest terms; 0 shows all.", commands=(*FITTING, "show")
+    )
+    vif: bool = showing(False, SWITCH, None, "Add variance inflation factors.", commands=("fit", "dropout", "show"))
+    quiet: bool = showing(False, SWITCH, None, "No notes and no progress bar.", short="-q")
+    verbatim: bool = showing(False, SWITCH, None, "In CSV, put no apostrophe before text that looks like a formula.")
 
 
-def fill_groups(keywords: Mapping[str, Any], *groups: Any) -> list[Any]:
-    """An instance of each group, from the keywords that are its fields."""
-    unknown = set(keywords) - {option.name for group in groups for option in fields(group)}
-    require(not unknown, f"unknown option: {', '.join(sorted(unknown))}")
-    return [_fill(group, keywords) for group in groups]
+def declared(group: type[Options | View], command: str) -> dict[str, Any]:
+    """The fields of the options that a command takes, by keyword."""
+    return {
+        option.metadata.get("keyword", option.name): option
+        for option in fields(group)
+        if command in option.metadata["commands"]
+    }
 
 
-def _fill(group: Any, keywords: Mapping[str, Any]) -> Any:
-    values = {}
-    for option in fields(group):
-        if (value := keywords.get(option.name)) is None:
-            continue
-        if option.type == Assignments:
-            value = _assignments(option.name, value)
-        elif option.type == tuple[str, ...]:
-            value = as_texts(value)
-        elif option.type == str | None:
-            value = str(value)
-        elif option.type == float | None:
-            value = as_number(option.name, value)
-        values[option.name] = value
-    return group(**values)
-
-
-def _assignments(keyword: str, value: Any) -> Assignments:
-    pairs = value.items() if isinstance(value, Mapping) else [text.rpartition("=")[::2] for text in as_texts(value)]
-    require(all(name != "" for name, _ in pairs), f"{flag(keyword)} takes COLUMN=NUMBER")
-    return tuple((str(name), as_number(keyword, number)) for name, number in pairs)
-
-
-def as_number(keyword: str, value: Any) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    require(math.isfinite(number), f"{flag(keyword)} needs a finite number, not {quoted(str(value))}")
-    return number + 0.0
+def checked(group: type[Options | View], command: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords as values for the group's fields. None stands for an option that is not given."""
+    options = declared(group, command)
+    given = {keyword: value for keyword, value in keywords.items() if value is not None}
+    require(given.keys() <= options.keys(), f"{command} has no option {', '.join(sorted(given.keys() - options))}")
+    return {
+        options[keyword].name: options[keyword].metadata["value"].check(flag(keyword), value)
+        for keyword, value in given.items()
+    }

@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -20,6 +20,10 @@ Result = TypeVar("Result")
 # Beyond this the interpreter lock is the bottleneck, and each further thread only holds memory.
 MOST_DEFAULT_THREADS = 8
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+_thread_pools = functools.cache(ThreadpoolController)
+_blas_lock = threading.Lock()
+_blas_holders: list[Any] = []
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,6 @@ def start_workers(threads: int | None) -> Iterator[Workers]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count = threads or min(cores, MOST_DEFAULT_THREADS)
     pool = ThreadPoolExecutor(count) if count > 1 else None
-    _keep_blocks_on_the_heap()
     try:
         with single_threaded_blas():
             yield Workers(pool, count)
@@ -78,20 +81,26 @@ def within(seconds: float, call: Callable[[], Result]) -> Result:
     return outcome.result(seconds)
 
 
-@functools.cache
-def _keep_blocks_on_the_heap() -> None:
-    """Stop glibc from returning each block's arrays to the system, whose page faults can double the time of a read."""
+def keep_chunks_on_the_heap() -> None:
+    """Stop glibc from returning each chunk's arrays to the system, whose page faults can double the time of a read.
+
+    It lasts as long as the process, so only the command and a cluster's workers call it.
+    """
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         # The most that glibc would itself raise these to, which it does not do in a Dask worker.
         mallopt(M_MMAP_THRESHOLD, 32 << 20)
         mallopt(M_TRIM_THRESHOLD, 64 << 20)
 
 
-def single_threaded_blas() -> AbstractContextManager[Any]:
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
-    return limit
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """The limit is the whole process's, so of calls that overlap only the last to end lifts it."""
+    with _blas_lock:
+        _blas_holders.append(_blas_holders[0] if _blas_holders else _thread_pools().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_holders.pop()
+            if not _blas_holders:
+                limit.restore_original_limits()

@@ -2,8 +2,9 @@ from itertools import count
 
 import pytest
 
-from ridgecli.design import ledger, limits
-from ridgecli.tables import blocks, records, text
+from ridgecli.data import limits, summaries
+from ridgecli.tables import typed
+from ridgecli.tables.csv import chunks, source
 
 
 @pytest.fixture
@@ -22,15 +23,15 @@ def write(tmp_path):
 
 @pytest.fixture
 def stream(monkeypatch):
-    """A function that makes small tables take the route of large ones: many blocks, merged as summaries."""
+    """A function that makes small tables take the route of large ones: many chunks, merged as summaries."""
 
-    def shrink(block_bytes=300):
+    def shrink(chunk_bytes=300):
         settings = {
-            text: {"SAMPLE_BYTES": block_bytes},
-            blocks: {"FIRST_BYTES": block_bytes, "MOST_BYTES": block_bytes, "LEAST_ROWS": 0},
-            records: {"CELLS_PER_PIECE": 1, "LEAST_ROWS_PER_PIECE": 11},
+            source: {"SAMPLE_BYTES": chunk_bytes},
+            chunks: {"FIRST_BYTES": chunk_bytes, "MOST_BYTES": chunk_bytes, "LEAST_ROWS": 0},
+            typed: {"CELLS_PER_PIECE": 1, "LEAST_ROWS_PER_PIECE": 11},
             limits: {"CHEAP_ROWS": 0, "FEW_ROWS_PER_TERM": 0},
-            ledger: {"LEAST_CELLS": 0, "MOST_CELLS": 0},
+            summaries: {"LEAST_CELLS": 0, "MOST_CELLS": 0},
         }
         for module, values in settings.items():
             for name, value in values.items():

@@ -34,7 +34,7 @@ def run_json(*arguments, **settings):
 
 def estimates(model, number=0):
     fit = model.fits[number]
-    return dict(zip(fit.terms.names, fit.per_term.estimates.tolist(), strict=True))
+    return dict(zip(fit.design.names, fit.per_term.estimates.tolist(), strict=True))
 
 
 def line(model, number=0):

@@ -1,1 +1,1 @@
-"""One function per job, shared by the command line and Python callers. Nothing here prints."""
+"""A function per command, shared by the command line and Python callers. Nothing here prints."""

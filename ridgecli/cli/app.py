@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
+from ridgecli.cli.options import parameters
+from ridgecli.options import COMMANDS
 from ridgecli.version import __version__
 
-COMMANDS = ("fit", "dropout", "compare", "path", "convert", "columns", "predict", "score", "show")
 HELP = "Ridge and dropout regression on CSV files."
 EXAMPLE = "Example: ridgecli fit data.csv --target y --lam 0.5"
 
@@ -25,6 +26,9 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     app.callback(help=HELP, epilog=EXAMPLE)(_root)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         run = import_module(f"ridgecli.cli.commands.{name}").run
+        # Typer is shown the command's options in place of its `**given`.
+        own = [each for each in inspect.signature(run).parameters.values() if each.kind < each.KEYWORD_ONLY]
+        run.__signature__ = inspect.Signature([*own, *parameters(name)])
         summary, _, example = (inspect.getdoc(run) or "").partition("\n\n")
         app.command(name, help=summary, epilog=example)(run)
     return app

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import signal
 import sys
@@ -13,6 +14,7 @@ from typing import NoReturn
 from ridgecli.cli.messages import clear_progress, say
 from ridgecli.errors import RidgeError
 from ridgecli.files import discard_drafts
+from ridgecli.parallel import keep_chunks_on_the_heap
 
 PIPE_CLOSED = 141
 
@@ -22,6 +24,9 @@ def main() -> NoReturn:
     gc.set_threshold(100_000)
     # Idle BLAS threads otherwise spin on the cores that the reader needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    keep_chunks_on_the_heap()
+    # Our own messages say what a library such as Dask would log.
+    logging.disable(logging.CRITICAL)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

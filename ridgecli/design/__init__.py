@@ -1,1 +1,1 @@
-"""Which columns a job uses, which terms they become, and their rows gathered for the arithmetic."""
+"""The blocks of terms that columns become."""

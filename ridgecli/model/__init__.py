@@ -1,1 +1,1 @@
-"""A fitted model: its encoding and coefficients, its saved form, and prediction."""
+"""A fitted model, its saved form, and prediction."""

@@ -1,15 +1,27 @@
 """One fitted regression. An undefined number is NaN."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ridgecli.arrays import Mask, Matrix, Vector
-from ridgecli.design.terms import Terms
+from ridgecli.design.design import Design
 
 INTERCEPT = "(intercept)"
 MOST_TERMS_WITH_CORRELATION = 1_000
+
+
+@dataclass(frozen=True)
+class Training:
+    """How the training table was read, which prediction repeats."""
+
+    by: str | None
+    weights: str | None
+    separator: str | None
+    decimal: str  # assumed again for a file with the same separator, where its own cells leave it open
+    na: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,7 @@ class PerTerm:
     vifs: Vector
     simulated: Vector
     penalties: Vector  # on the diagonal of the correlation matrix
+    per_lam: Vector  # what λ = 1 would add, which settles ties among collinear terms at λ = 0
     means: Vector
     scales: Vector  # σ, which is 0 for a constant
     low: Vector
@@ -78,9 +91,10 @@ class Fit:
     validation: Validation
     simulation: Simulation | None
     notes: tuple[str, ...]
-    terms: Terms
-    per_term: PerTerm
-    correlation: Matrix | None  # of the terms that vary, bordered by their covariance with the target
+    design: Design = field(repr=False)
+    per_term: PerTerm = field(repr=False)
+    # Of the terms that vary, bordered by their covariance with the target.
+    correlation: Matrix | None = field(repr=False)
 
     @property
     def standardized(self) -> Vector:
@@ -90,7 +104,7 @@ class Fit:
         """The table of terms, column by column, without the intercept."""
         per_term = self.per_term
         columns = {
-            "term": self.terms.names,
+            "term": self.design.names,
             "estimate": per_term.estimates,
             "standardized": self.standardized,
             "p": per_term.penalties / (1 + per_term.penalties),

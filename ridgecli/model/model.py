@@ -1,39 +1,28 @@
-"""The model that Python callers hold."""
+"""All the fits of one run: what `fit`, `dropout`, `compare` and `load` return."""
 
 import os
 import warnings
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from html import escape
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ridgecli.errors import UsageError
-from ridgecli.model import scoring, storage
-from ridgecli.model.fit import Fit, PenaltyUsed, Quality, Validation
-from ridgecli.model.fitted import Fitted
-from ridgecli.model.prediction import Prediction
-from ridgecli.options import PredictionGaps, Progress
+from ridgecli.checks import require
+from ridgecli.model import saved
+from ridgecli.model.fit import Fit, PenaltyUsed, Quality, Training, Validation
+from ridgecli.options import Options, checked
 from ridgecli.phrases import counted
+from ridgecli.results import Result, stack_columns
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ridgecli.model.predict import Prediction
+
 Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 Data: TypeAlias = "Input | list[Any] | tuple[Input, ...]"
-
-
-class ReadingOptions(TypedDict, total=False):
-    sep: str | None
-    decimal: str | None
-    encoding: str
-    na: str | float | Iterable[str | float]
-    no_header: bool
-    skip: int | None
-    sheet: str | int | None
-    threads: int | None
-    progress: Progress | None
+NOTES_ON_SINGLE_FITS = 4
 
 
 class PredictionNote(UserWarning):
@@ -41,15 +30,14 @@ class PredictionNote(UserWarning):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model(Fitted):
-    """One fit or, with several targets or `by`, one for each in `fits`."""
+class Model(Result):
+    fits: tuple[Fit, ...]  # one per target and group, and in a comparison per method too
+    training: Training
 
     @property
     def coefficients(self) -> "pd.DataFrame":
         """A row per term, the intercept first, as `--format csv` prints them."""
-        import pandas as pd
-
-        return pd.DataFrame(self.columns())
+        return self.to_frame()
 
     @property
     def intercept(self) -> float:
@@ -69,62 +57,107 @@ class Model(Fitted):
 
     @property
     def _only(self) -> Fit:
-        if len(self.fits) > 1:
-            raise UsageError(
-                f"this model has {len(self.fits)} fits, one per target and group", "pick one from model.fits"
-            )
+        require(len(self.fits) == 1, f"this model has {len(self.fits)} fits", "pick one from model.fits")
         return self.fits[0]
 
-    def predict(
-        self, data: Data, *, missing: PredictionGaps = "refit", **options: Unpack[ReadingOptions]
-    ) -> "pd.Series[float] | pd.DataFrame":
-        """A prediction per row, with a DataFrame's own index: a Series, or a column for each of several targets."""
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(fit.target for fit in self.fits))
+
+    @property
+    def headline(self) -> str:
+        fit, methods = self.fits[0], dict.fromkeys(fit.method for fit in self.fits)
+        if len(self.fits) > 1:
+            return f"{counted(len(self.fits), 'fit')} of {', '.join(self.targets)} by {', '.join(methods)}"
+        return (
+            f"{fit.method} fit of {fit.target} on {counted(fit.rows, 'row')} at λ = {fit.penalty.lam:.6g}: "
+            f"RMSE {fit.quality.rmse:.5g} in training, {fit.validation.rmse:.5g} by {fit.validation.scheme}"
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """Every note once. Of the notes on single groups or targets, only the first few."""
+        fits_with: dict[str, list[Fit]] = {}
+        for fit in self.fits:
+            for note in fit.notes:
+                fits_with.setdefault(note, []).append(fit)
+        common = [note for note, fits in fits_with.items() if len(fits) == len(self.fits)]
+        single = [f"{self._which(fits)}: {note}" for note, fits in fits_with.items() if len(fits) < len(self.fits)]
+        if (more := len(single) - NOTES_ON_SINGLE_FITS) > 0:
+            single[NOTES_ON_SINGLE_FITS:] = [f"{more:,} more notes on single fits are in --format json"]
+        return [*self.training.notes, *common, *single]
+
+    def _which(self, fits: Sequence[Fit]) -> str:
+        first = ", ".join(self.labels(fits[0]).values())
+        return first if len(fits) == 1 else f"{first} and {len(fits) - 1:,} more"
+
+    def labels(self, fit: Fit) -> dict[str, str]:
+        """What tells this fit from the others."""
+        first, last, labels = self.fits[0], self.fits[-1], {}
+        if first.target != last.target:
+            labels["target"] = fit.target
+        if fit.group is not None:
+            labels["group"] = fit.group
+        if first.method != last.method:
+            labels["method"] = fit.method
+        return labels
+
+    def stacked(self, tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        """A table for each fit, one below the other and labelled."""
+        for fit, table in zip(self.fits, tables, strict=True):
+            table.update({key: [value] * len(table["term"]) for key, value in self.labels(fit).items()})
+        return stack_columns(tables)
+
+    def columns(self) -> dict[str, Any]:
+        return self.stacked([fit.columns_with_intercept() for fit in self.fits])
+
+    def predict(self, data: Data, **options: Any) -> "pd.Series[float] | pd.DataFrame":
+        """A prediction per row, with a DataFrame's own index. It is a Series, unless it has several columns."""
         import pandas as pd
 
-        prediction = Prediction(self, data, {**options, "missing": missing})
-        values = np.vstack([np.empty((0, len(prediction.names))), *(block.values for block in prediction)])
-        _warn(prediction.notes)
+        prediction = self.apply("predict", data, options)
+        parts = list(prediction)
+        values = np.vstack([np.empty((0, len(prediction.names))), *(part.values for part in parts)])
         frame = pd.DataFrame(values, data.index if isinstance(data, pd.DataFrame) else None, prediction.names)
-        return frame["prediction"] if len(prediction.names) == 1 else frame
+        for at, name in enumerate(prediction.kept):
+            if isinstance(data, pd.DataFrame):
+                frame.insert(at, name, data.iloc[:, prediction.kept[name]].array)
+            else:
+                frame.insert(at, name, [cell for part in parts for cell in part.kept[at].to_pylist()])
+        _warn(prediction.notes)
+        return frame["prediction"] if frame.shape[1] == 1 else frame
 
-    def score(
-        self, data: Data, *, missing: PredictionGaps = "refit", **options: Unpack[ReadingOptions]
-    ) -> "pd.DataFrame":
+    def score(self, data: Data, **options: Any) -> "pd.DataFrame":
         """RMSE, MAE and R² on labelled rows, a row per target."""
         import pandas as pd
 
-        prediction = Prediction(self, data, {**options, "missing": missing}, labelled=True)
-        scores = scoring.score(prediction)
+        from ridgecli.model.score import score
+
+        scores = score(prediction := self.apply("score", data, options))
         _warn(prediction.notes)
-        return pd.DataFrame(map(asdict, scores))
+        return pd.DataFrame(map(vars, scores))
+
+    def apply(self, command: str, data: Data, keywords: dict[str, Any]) -> "Prediction":
+        """The stream of predictions behind `predict` or `score`."""
+        from ridgecli.model.predict import Prediction
+
+        self._refuse_comparison(command)
+        options = Options(**checked(Options, command, keywords))
+        return Prediction(self.fits, self.training, data, options, labelled=command == "score")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        storage.save(self, path)
+        self._refuse_comparison("be saved")
+        saved.save(self.fits, self.training, path)
 
-    def __repr__(self) -> str:
-        return f"{self._headline()}\n{self.coefficients.to_string(index=False, max_rows=40, na_rep='')}"
-
-    def _repr_html_(self) -> str:
-        table = self.coefficients.to_html(index=False, max_rows=60, na_rep="", classes="tex2jax_ignore mathjax_ignore")
-        lines = "".join(
-            f"<p class='tex2jax_ignore mathjax_ignore'>{escape(line)}</p>" for line in (self._headline(), *self.notes)
-        )
-        return lines + table
-
-    def _headline(self) -> str:
-        fit = self.fits[0]
-        if len(self.fits) > 1:
-            return f"{counted(len(self.fits), 'fit')} by method {fit.method} of {', '.join(self.targets)}"
-        check = fit.validation
-        return (
-            f"{fit.method} fit of {fit.target} on {counted(fit.rows, 'row')} at λ = {fit.penalty.lam:.6g}: "
-            f"RMSE {fit.quality.rmse:.5g} in training, {check.rmse:.5g} by {check.scheme}"
+    def _refuse_comparison(self, action: str) -> None:
+        require(
+            self.fits[0].method == self.fits[-1].method, f"a comparison cannot {action}", "fit the method you prefer"
         )
 
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `save` or `ridgecli fit --save` wrote."""
-    return Model(**vars(storage.load(path)))
+    return Model(*saved.load(path))
 
 
 def _warn(notes: Iterable[str]) -> None:

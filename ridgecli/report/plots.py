@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ridgecli.api.tracing import RidgePath, Trace
+from ridgecli.api.path import RidgePath, Trace
 from ridgecli.arrays import Indices
 from ridgecli.errors import UsageError
 from ridgecli.files import replacing
-from ridgecli.report.document import brief, rate, visible
-from ridgecli.report.fits import FITS_SHOWN, scheme_name, subject
+from ridgecli.report.document import visible
+from ridgecli.report.figures import brief, rate
+from ridgecli.report.fit import FITS_SHOWN, scheme_name, subject
 
 TERMS_PLOTTED, MOST_BACKGROUND_LINES = 6, 300
 _COLOURS = {"blue+": 94, "orange+": 93, "green+": 92, "red+": 91, "magenta+": 95, "cyan+": 96}
@@ -35,7 +36,7 @@ def _error_limits(trace: Trace) -> tuple[float, float]:
 def draw_in_terminal(trace: Trace, top: int | None, width: int) -> str:
     terms = plotted_terms(trace, top)[:TERMS_PLOTTED]
     sizes = {
-        f"{number} {visible(trace.fit.terms.names[term])[:24]}": trace.standardized[1:, term]
+        f"{number} {visible(trace.fit.design.names[term])[:24]}": trace.standardized[1:, term]
         for number, term in enumerate(terms, 1)
     }
     errors = {"t training": trace.train_rmse[1:], "v validation": trace.validation_rmse[1:]}
@@ -96,7 +97,7 @@ def save_plot(path: RidgePath, top: int | None, file: str) -> None:
     with matplotlib.rc_context(settings), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure = Figure(figsize=(11, 4.6 * len(traces)), layout="constrained")
         for trace, row in zip(traces, figure.subfigures(len(traces), 1, squeeze=False)[:, 0], strict=True):
-            row.suptitle(visible(f"Ridge path of {subject(trace.fit, path.model.by)}"), fontweight="bold")
+            row.suptitle(visible(f"Ridge path of {subject(trace.fit, path.model.training.by)}"), fontweight="bold")
             _draw_axes(trace, top, *row.subplots(1, 2))
         with replacing(file) as stream:
             figure.savefig(stream, format=file.rpartition(".")[2].lower(), dpi=130, metadata={"Date": None})
@@ -108,7 +109,7 @@ def _draw_axes(trace: Trace, top: int | None, sizes: Any, errors: Any) -> None:
     fit, lams, terms = trace.fit, trace.lams[1:], plotted_terms(trace, top)[:10]
     sizes.plot(lams, trace.standardized[1:, plotted_terms(trace, MOST_BACKGROUND_LINES)], color="0.85", linewidth=0.8)
     lines = sizes.plot(lams, trace.standardized[1:, terms])
-    sizes.legend(lines, [visible(fit.terms.names[term])[:30] for term in terms], frameon=False, fontsize="small")
+    sizes.legend(lines, [visible(fit.design.names[term])[:30] for term in terms], frameon=False, fontsize="small")
     sizes.set_ylabel("standardised coefficient")
     errors.plot(lams, trace.train_rmse[1:], label="training")
     errors.plot(lams, trace.validation_rmse[1:], label=f"validation ({scheme_name(fit.validation)})")

@@ -11,17 +11,17 @@ from typing import Any
 import pyarrow as pa
 
 from ridgecli.errors import DataError, RidgeError, UsageError
-from ridgecli.options import Reading
+from ridgecli.options import Options
 from ridgecli.phrases import flag, listed, quoted
+from ridgecli.tables.csv.source import Expectation, TextSource
 from ridgecli.tables.grid import Source
-from ridgecli.tables.records import ArrowSource, FrameSource, ParquetSource
 from ridgecli.tables.streams import Stream, open_stream, read_errors
-from ridgecli.tables.text import Expectation, TextSource
+from ridgecli.tables.typed import ArrowSource, FrameSource, ParquetSource
 
 
 def open_source(
     data: Any,
-    reading: Reading,
+    options: Options,
     expect: Expectation,
     closing: ExitStack,
     on_read: Callable[[int], None] | None = None,
@@ -29,24 +29,24 @@ def open_source(
 ) -> Source:
     """`data` is a path or a DataFrame. A text file that starts as `like` does is taken to have its layout."""
     if not isinstance(data, str):
-        _refuse_options(reading, "a DataFrame", "sep", "encoding", "no_header", "skip", "sheet")
+        _refuse_options(options, "a DataFrame", "sep", "encoding", "no_header", "skip", "sheet")
         return FrameSource(data, "the DataFrame")
     stream = open_stream(data, closing, on_read)
     if stream.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        _refuse_options(reading, "a workbook", "sep", "encoding")
-        return _workbook(stream, reading, expect)
+        _refuse_options(options, "a workbook", "sep", "encoding")
+        return _workbook(stream, options, expect)
     with read_errors(stream.name):
         typed = _typed_source(stream, closing)
     if typed:
-        _refuse_options(reading, stream.name, "sep", "encoding", "no_header", "skip", "sheet")
+        _refuse_options(options, stream.name, "sep", "encoding", "no_header", "skip", "sheet")
         return typed
-    _refuse_options(reading, "a text file", "sheet")
-    return TextSource(stream, reading, expect, like.layout if isinstance(like, TextSource) else None)
+    _refuse_options(options, "a text file", "sheet")
+    return TextSource(stream, options, expect, like.layout if isinstance(like, TextSource) else None)
 
 
-def _refuse_options(reading: Reading, subject: str, *keywords: str) -> None:
+def _refuse_options(options: Options, subject: str, *keywords: str) -> None:
     for keyword in keywords:
-        if getattr(reading, keyword) != getattr(Reading, keyword):
+        if getattr(options, keyword) != getattr(Options, keyword):
             raise UsageError(f"{flag(keyword)} has no meaning for {subject}", "leave it out")
 
 
@@ -79,20 +79,20 @@ def _seekable(stream: Stream, closing: ExitStack) -> Any:
     return copy
 
 
-def _workbook(stream: Stream, reading: Reading, expect: Expectation) -> Source:
+def _workbook(stream: Stream, options: Options, expect: Expectation) -> Source:
     """A sheet is read as the text it would export, so that titles and headers follow the same rules."""
     import pandas as pd
 
     def read_sheet() -> tuple[list[str], bytes]:
         with pd.ExcelFile(io.BytesIO(stream.file.read()), engine="calamine") as book:
             sheets = [str(sheet) for sheet in book.sheet_names]
-            chosen = _sheet_number(sheets, reading.sheet, stream.name)
+            chosen = _sheet_number(sheets, options.sheet, stream.name)
             cells = pd.read_excel(book, chosen, header=None, dtype=object, na_filter=False)
         return sheets, cells.to_csv(header=False, index=False).encode()
 
     sheets, text = _through_pandas(read_sheet, stream.name, "workbook; if it is a zip archive, pipe `unzip -p` in")
-    source = TextSource(Stream(stream.name, io.BytesIO(text), b"", None), replace(reading, sep=","), expect)
-    if len(sheets) > 1 and reading.sheet is None:
+    source = TextSource(Stream(stream.name, io.BytesIO(text), b"", None), replace(options, sep=","), expect)
+    if len(sheets) > 1 and options.sheet is None:
         source.notes += (f"read the first of {len(sheets)} sheets, {quoted(sheets[0])} (--sheet picks another)",)
     return source
 

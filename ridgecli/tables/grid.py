@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -26,21 +26,12 @@ class Place:
     source: str
     number: int = 1
     unit: str = "line"
-    # A reader that starts mid-file numbers lines from there. Those before are counted only for a message.
-    after_bytes: int = 0
 
     def ahead(self, count: int) -> "Place":
         return replace(self, number=self.number + count)
 
     def __str__(self) -> str:
-        earlier, left = 0, self.after_bytes
-        if left:
-            with open(self.source, "rb") as file:
-                while left > 0 and (data := file.read(min(left, 1 << 24))):
-                    if data.endswith(b"\r") and file.peek(1).startswith(b"\n"):
-                        data += file.read(1)
-                    earlier, left = earlier + count_lines(data), left - len(data)
-        return f"{self.source}, {self.unit} {self.number + earlier}"
+        return f"{self.source}, {self.unit} {self.number}"
 
 
 def count_lines(data: bytes) -> int:
@@ -76,8 +67,14 @@ class Grid(Protocol):
 
 # Called on a worker thread, where the costly part of reading is done.
 Piece: TypeAlias = Callable[[], Grid]
-# Bytes of a text file, or row groups of a Parquet file.
-Span: TypeAlias = tuple[int, int]
+
+
+class Span(NamedTuple):
+    """Bytes of a text file, or row groups of a Parquet file."""
+
+    start: int
+    stop: int
+    lines_before: int = 0  # counted only when a message needs them
 
 
 class Source(Protocol):

@@ -103,7 +103,7 @@ def _decompressed(file: BinaryIO, signature: bytes) -> Any:
 
 
 def _widen_pipe(descriptor: int) -> None:
-    """A larger pipe lets the writer run on while a block is being handed over."""
+    """A larger pipe lets the writer run on while a chunk is being handed over."""
     if sys.platform == "linux":
         import fcntl
 

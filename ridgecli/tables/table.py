@@ -10,15 +10,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ridgecli.errors import DataError, UsageError
-from ridgecli.options import Progress, Reading
+from ridgecli.options import Options
 from ridgecli.phrases import listed
-from ridgecli.tables.decoder import Decoder, Selection
+from ridgecli.tables.csv.source import Expectation, TextSource
 from ridgecli.tables.formats import open_source
-from ridgecli.tables.grid import Kind, Piece, Source, Span
-from ridgecli.tables.kinds import Column, Judgement, judge
+from ridgecli.tables.grid import Piece, Source, Span
 from ridgecli.tables.names import Names
 from ridgecli.tables.streams import STDIN
-from ridgecli.tables.text import Expectation, TextSource
+from ridgecli.tables.values.decoder import Decoder, Selection
+from ridgecli.tables.values.kinds import Column, Judgement, judge
 
 _UNNAMED = re.compile(r"\(column \d+\)")
 
@@ -29,7 +29,7 @@ class Part(NamedTuple):
     decoder: Decoder
 
 
-def as_inputs(data: Any) -> list[Any]:
+def _as_inputs(data: Any) -> list[Any]:
     """Paths as text, and DataFrames as they are. Nothing at all is standard input."""
     items = list(data) if isinstance(data, list | tuple) else [data]
     inputs = [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
@@ -48,15 +48,17 @@ def is_unnamed(name: str) -> bool:
 class Table:
     """The first input gives the columns and their kinds; the others are matched to it by name."""
 
-    def __init__(
-        self, inputs: Sequence[Any], reading: Reading, expect: Expectation, progress: Progress | None = None
-    ) -> None:
-        self.inputs, self.reading, self.expect = inputs, reading, expect
-        self._progress, self._bytes_read = progress, 0
+    def __init__(self, data: Any, options: Options, expect: Expectation) -> None:
+        self.inputs, self.options, self.expect = _as_inputs(data), options, expect
+        self._progress, self._bytes_read = options.progress, 0
         with ExitStack() as closing:
             self.first = self._open(0, closing)
             self.names = _names_of(self.first)
+            self._judgement = _judge(self.first, options)
             self._closing = closing.pop_all()
+        self.columns = dict(zip(self.names.names, self._judgement.columns, strict=True))
+        self.usual_mark = self._judgement.usual_mark
+        self.separator = self.first.layout.separator if isinstance(self.first, TextSource) else None
         self.notes = list(self.first.notes)
 
     def __enter__(self) -> Self:
@@ -65,32 +67,13 @@ class Table:
     def __exit__(self, *_: object) -> None:
         self._closing.close()
 
-    @cached_property
-    def columns(self) -> dict[str, Column]:
-        return dict(zip(self.names.names, self._judgement.columns, strict=True))
-
     def column(self, name: str, wanted_by: str) -> Column:
         """By a name that may differ from the table's in case, outer spaces or Unicode form."""
         return self._judgement.columns[self.names.one(name, wanted_by)]
 
-    @property
-    def separator(self) -> str | None:
-        return self.first.layout.separator if isinstance(self.first, TextSource) else None
-
-    @property
-    def usual_mark(self) -> str:
-        return self._judgement.usual_mark
-
-    @cached_property
-    def _judgement(self) -> Judgement:
-        return self._judge(self.first)
-
-    def _judge(self, source: Source) -> Judgement:
-        return judge(source.head, np.arange(len(source.names)), self.reading, source.usual_mark)
-
     def _open(self, file: int, closing: ExitStack) -> Source:
         on_read = self._count_bytes if self._progress else None
-        return open_source(self.inputs[file], self.reading, self.expect, closing, on_read, self.first if file else None)
+        return open_source(self.inputs[file], self.options, self.expect, closing, on_read, self.first if file else None)
 
     def _count_bytes(self, count: int) -> None:
         assert self._progress
@@ -107,30 +90,25 @@ class Table:
     ) -> Iterator[Part]:
         """Every piece of every input. With `allowed`, an input may have no columns but those."""
         check_no_new_columns(self.names, allowed)
-        usual = self._decoder(self.first, self.names, self._judgement, selection, wanted_by)
+        usual = self._decoder(self.names, self._judgement, selection, wanted_by)
         for file in range(len(self.inputs)):
             with ExitStack() as closing:
                 source, decoder = self._open(file, closing) if file else self.first, usual
                 if (source.names, source.usual_mark) != (self.first.names, self.first.usual_mark):
                     names = _names_of(source)
                     check_no_new_columns(names, allowed)
-                    decoder = self._decoder(source, names, self._judge(source), selection, wanted_by)
+                    decoder = self._decoder(names, _judge(source, self.options), selection, wanted_by)
                     self.notes += [f"{source.name}: {note}" for note in source.notes if note not in self.notes]
                 wanted = np.array(sorted({0, *decoder.positions.values()}))
                 for piece in source.pieces(wanted, span):
                     yield Part(file, piece, decoder)
 
-    def _decoder(
-        self, source: Source, names: Names, judged: Judgement, selection: Selection, wanted_by: str
-    ) -> Decoder:
+    def _decoder(self, names: Names, judged: Judgement, selection: Selection, wanted_by: str) -> Decoder:
         positions = {
             name: names.one(name, wanted_by) for name in (*selection.numbers, *selection.labels, *selection.others)
         }
         columns = {name: judged.columns[position] for name, position in positions.items()}
-        # Text where the job reads numbers is left open, for each grid to show what it is.
-        unsure = [name for name in selection.numbers if columns[name].kind is not Kind.NUMBER]
-        columns.update(dict.fromkeys([*unsure, *selection.either], Column(Kind.EMPTY)))
-        return Decoder(selection, positions, columns, self.reading, judged.usual_mark)
+        return Decoder(selection, positions, columns, self.options, judged.usual_mark)
 
 
 def check_no_new_columns(names: Names, allowed: Sequence[str] | None) -> None:
@@ -140,6 +118,10 @@ def check_no_new_columns(names: Names, allowed: Sequence[str] | None) -> None:
     if new := [name for name in names.names if not (first.find(name) or is_unnamed(name))]:
         hint = "give the files the same columns, or name the ones to use with --features"
         raise DataError(f"{names.source} has columns that the first file lacks: {listed(new)}", hint)
+
+
+def _judge(source: Source, options: Options) -> Judgement:
+    return judge(source.head, np.arange(len(source.names)), options, source.usual_mark)
 
 
 def _names_of(source: Source) -> Names:

@@ -1,6 +1,3 @@
-import typing
-from dataclasses import fields
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,8 +5,6 @@ from scipy.optimize import lsq_linear
 from sklearn.linear_model import Ridge
 
 import ridgecli
-from ridgecli.api.keywords import FitOptions
-from ridgecli.options import Request
 from tests.helpers import line, mixed_frame, numbers_frame
 from tests.oracles import encode, enumerate_masks, plain_ridge, press_rmse, variances
 
@@ -137,12 +132,6 @@ def test_a_log_target_is_fitted_on_logs_and_predicted_in_its_units(route):
 def test_options_that_contradict_are_refused(options):
     with pytest.raises(ridgecli.UsageError):
         ridgecli.fit(numbers_frame(7), **options)
-
-
-def test_the_typed_keywords_are_the_options():
-    assert set(typing.get_type_hints(FitOptions)) == {
-        option.name for group in fields(Request) for option in fields(group.type)
-    }
 
 
 def test_fitting_and_predicting_leave_the_frame_alone(route):

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from sklearn.model_selection import TimeSeriesSplit
 
 import ridgecli
-from ridgecli.design.batch import Batch
-from ridgecli.design.folds import Dealer, Scheme
+from ridgecli.data.folds import FoldAssigner, Scheme
+from ridgecli.tables.values.batch import Batch
 from tests.helpers import line, mixed_frame, numbers_frame
 from tests.oracles import encode, held_out_rmse, press_rmse, variances
 
@@ -18,7 +18,7 @@ def design(frame):
 
 
 def dealt(rows, folds):
-    return Dealer(Scheme("kfold", folds)).deal(Batch(np.empty((rows, 0)))).folds
+    return FoldAssigner(Scheme("kfold", folds), 1).assign([Batch(("y",), np.zeros((rows, 1)))])[0]
 
 
 @pytest.mark.parametrize("table", TABLES)

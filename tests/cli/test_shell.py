@@ -7,7 +7,7 @@ import time
 import pytest
 
 import ridgecli
-from ridgecli.cli.app import COMMANDS
+from ridgecli.options import COMMANDS
 from tests.helpers import COMMAND, ENVIRONMENT, SAMPLES, SIX_ROWS, mixed_frame, run, run_json
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and terminals")

@@ -51,8 +51,10 @@ def damaged_documents(value, rebuild=lambda changed: changed):
         yield from damaged_documents(value[key], with_field)
 
 
-def test_any_damaged_field_gets_a_message(write):
-    for document in damaged_documents(json.loads(VERSION_1.read_text())):
+@pytest.mark.parametrize("migrated", [False, True])
+def test_any_damaged_field_gets_a_message(migrated, write, tmp_path):
+    ridgecli.load(VERSION_1).save(current := tmp_path / "current.json")
+    for document in damaged_documents(json.loads((current if migrated else VERSION_1).read_text())):
         with pytest.raises(ridgecli.DataError, match=r"damaged|not a ridgecli model"):
             ridgecli.load(write(json.dumps(document), "model.json"))
 
@@ -61,7 +63,7 @@ def test_a_cut_newer_or_foreign_file_gets_a_message(write):
     text = VERSION_1.read_text()
     for content, message in (
         (text[:500], "damaged"),
-        (text.replace('"version": 1', '"version": 2'), "newer"),
+        (text.replace('"version": 1', '"version": 99'), "newer"),
         ("a,b\n1,2", "not a"),
     ):
         with pytest.raises(ridgecli.DataError, match=message):

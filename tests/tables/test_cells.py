@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from ridgecli.errors import DataError
-from ridgecli.options import Reading
-from ridgecli.tables import blocks
-from ridgecli.tables.cells import Cells
+from ridgecli.options import Options
+from ridgecli.tables.csv import chunks
+from ridgecli.tables.csv.cells import Cells
+from ridgecli.tables.csv.source import Expectation
 from ridgecli.tables.grid import Place
 from ridgecli.tables.table import Table
-from ridgecli.tables.text import Expectation
 from tests.helpers import SHARED_DATA
 
 PIECES = ["a", "7", "é", " x", ",", ";", "\t", "|", '"', '""', "\n", "\r\n", "\r", ""]
@@ -21,8 +21,8 @@ PIECES = ["a", "7", "é", " x", ",", ";", "\t", "|", '"', '""', "\n", "\r\n", "\
 def read_rows(text, separator, width):
     """Each row's cells and line number."""
     found = []
-    for block in blocks.read_blocks(io.BytesIO(text.encode()).read, b"", separator, width, Place("t")):
-        grid = Cells.parse(block, separator, width, keep_blank=True)
+    for chunk in chunks.read_chunks(io.BytesIO(text.encode()).read, b"", separator, width, Place("t")):
+        grid = Cells.parse(chunk, separator, width, keep_blank=True)
         cells = grid.texts(np.arange(width)).to_pylist()
         found += [(cells[row * width : (row + 1) * width], grid.place(row).number) for row in range(grid.rows)]
     return found
@@ -59,7 +59,7 @@ def test_a_quote_that_runs_away_is_reported_at_its_line(text):
 
 def test_a_row_past_the_limit_is_refused(monkeypatch, stream):
     stream(64)
-    monkeypatch.setattr(blocks, "LONGEST_ROW", 1000)
+    monkeypatch.setattr(chunks, "LONGEST_ROW", 1000)
     with pytest.raises(DataError, match="line 2: the row is longer"):
         read_rows("1,2\n3," + "x" * 5000 + "\n", ",", 2)
 
@@ -69,7 +69,7 @@ def test_a_row_past_the_limit_is_refused(monkeypatch, stream):
 )
 def test_csv_spectrum_gives_its_published_cells(path):
     expected = json.loads((path.parent.parent / "json" / f"{path.stem}.json").read_text())
-    with Table([str(path)], Reading(), Expectation()) as table:
+    with Table([str(path)], Options(), Expectation()) as table:
         cells = table.first.head.texts(np.arange(len(table.first.names))).to_pylist()
         assert (list(table.first.names), cells) == (
             list(expected[0]),

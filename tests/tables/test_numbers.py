@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ridgecli
-from ridgecli.options import Reading
-from ridgecli.tables.decoder import Selection
+from ridgecli.options import Options
+from ridgecli.tables.csv.source import Expectation
 from ridgecli.tables.table import Table
-from ridgecli.tables.text import Expectation
+from ridgecli.tables.values.decoder import Selection
 from tests.helpers import line
 
 NAN = np.nan
@@ -14,10 +14,10 @@ NAN = np.nan
 
 def read_column(write, cells, separator=",", **reading):
     path = write(f"k{separator}v\n" + "".join(f'{row}{separator}"{cell}"\n' for row, cell in enumerate(cells)))
-    with Table([str(path)], Reading(**reading), Expectation()) as table:
+    with Table([str(path)], Options(**reading), Expectation()) as table:
         decoded = [part.decoder.decode(part.piece()) for part in table.parts(Selection(["v"]), "the test")]
-    assert not any(block.faults for block in decoded)
-    return np.concatenate([block.numbers[:, 0] for block in decoded])
+    assert not any(chunk.faults for chunk in decoded)
+    return np.concatenate([chunk.numbers[:, 0] for chunk in decoded])
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,16 @@
 from typing import Any
 
-from ridgecli.cli.job import Job
-from ridgecli.cli.options import FITTING, Files, takes
+from ridgecli.cli.options import Files
+from ridgecli.cli.output import Output
 
 
-@takes(FITTING)
-def run(files: Files = None, **options: Any) -> None:
+def run(files: Files = None, **given: Any) -> None:
     """Set least squares, standard ridge, correlation ridge and dropout side by side.
 
     Example: ridgecli compare units.csv --target y --lam 0.5
     """
-    from ridgecli.api.fitting import compare
-    from ridgecli.report.comparison import comparison_report
+    from ridgecli.api.compare import compare
+    from ridgecli.report.compare import comparison_report
 
-    job = Job(options, files := files or ["-"])
-    job.show(comparison_report(compare(files, **job.keywords), job.view))
+    output = Output("compare", given, files := files or ["-"])
+    output.show(comparison_report(compare(files, **output.keywords), output.view))

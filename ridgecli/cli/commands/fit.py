@@ -1,16 +1,15 @@
 from typing import Any
 
-from ridgecli.cli.job import Job
-from ridgecli.cli.options import DRAWS, FITTING, METHOD, SAVE, VIF, Files, takes
+from ridgecli.cli.options import Files
+from ridgecli.cli.output import Output
 
 
-@takes(FITTING, METHOD, DRAWS, SAVE, VIF)
-def run(files: Files = None, **options: Any) -> None:
+def run(files: Files = None, **given: Any) -> None:
     """Fit a model, and print its coefficients, penalty and errors.
 
     Example: ridgecli fit data.csv --target y --lam 0.5
     """
-    from ridgecli.api.fitting import fit
+    from ridgecli.api.fit import fit
 
-    job = Job(options, files := files or ["-"])
-    job.show_model(fit(files, **job.keywords))
+    output = Output("fit", given, files := files or ["-"])
+    output.show_model(fit(files, **output.keywords))

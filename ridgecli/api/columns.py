@@ -1,0 +1,85 @@
+"""`columns`: how each column of a table is read."""
+
+from collections import deque
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ridgecli.data.counts import MOST_TERMS, ReadCounts
+from ridgecli.data.features import settle_features
+from ridgecli.data.notes import mark_notes
+from ridgecli.data.read import open_table
+from ridgecli.data.roles import assign_roles
+from ridgecli.data.rows import scan
+from ridgecli.errors import DataError
+from ridgecli.model.model import Data
+from ridgecli.options import Options, checked
+from ridgecli.parallel import start_workers
+from ridgecli.phrases import counted, listed
+from ridgecli.results import Result
+from ridgecli.tables.grid import Kind
+from ridgecli.tables.values.labels import MISSING
+
+
+@dataclass(frozen=True)
+class ColumnReport:
+    column: str
+    kind: str
+    role: str
+    terms: int
+    gaps: int | None
+    detail: str
+
+
+@dataclass(frozen=True, repr=False)
+class Description(Result):
+    rows: int
+    reports: list[ColumnReport]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        terms = sum(report.terms for report in self.reports)
+        return f"{counted(self.rows, 'row')}, {counted(len(self.reports), 'column')}, {counted(terms, 'term')}"
+
+    def columns(self) -> dict[str, Any]:
+        return {field.name: [getattr(report, field.name) for report in self.reports] for field in fields(ColumnReport)}
+
+
+def columns(data: Data, **options: Any) -> Description:
+    """Reads the whole table as a fit would, but reports a column's faults instead of stopping at the first."""
+    given, counts = Options(**checked(Options, "columns", options)), ReadCounts()
+    with open_table(data, given) as table, start_workers(given.threads) as workers:
+        roles = assign_roles(table, given, need_target=False)
+        deque(scan(table, roles, counts, workers, strict=False), maxlen=0)
+    design, left_out = settle_features(roles, counts)
+    numbers = set(design.numbers)
+    gap_counts = dict(zip(roles.numbers, np.broadcast_to(counts.gaps, len(roles.numbers)).tolist(), strict=True))
+    role_of = {roles.weights: "weights", roles.by: "by"} | dict.fromkeys(roles.targets, "target")
+
+    def report(name: str) -> ColumnReport:
+        column = counts.findings[name].column if name in counts.findings else table.columns[name]
+        kind, role, terms, gaps = column.kind, role_of.get(name, "left out"), 0, gap_counts.get(name)
+        detail = left_out.get(name, "decimal comma" if column.mark == "," else "")
+        if name in numbers:
+            kind, role, terms = Kind.NUMBER, "feature", 1
+        elif name in design.texts:
+            kind, role, terms = Kind.TEXT, "feature", 1
+            if text := counts.texts.get(name):
+                terms, gaps, shown = len(text.levels), counts.rows - text.filled, text.shown_as
+                detail = listed((shown.get(level, level) for level in sorted(text.levels - {MISSING})), 3)
+                if text.overflowed:
+                    role, detail = "error", f"over {MOST_TERMS:,} levels"
+        if name in counts.faults:
+            role, detail = "error", counts.faults[name].message
+        return ColumnReport(name, str(kind), role, terms, gaps if role in ("feature", "target") else None, detail)
+
+    notes = [*table.notes, *mark_notes(table.columns)]
+    notes += [f"left out {counted(count, 'row')} {reason}" for reason, count in counts.left_out.items() if count]
+    for totals in counts.totals.values():
+        try:
+            totals.check()
+        except DataError as error:
+            notes.append(error.message)
+    return Description(counts.rows, list(map(report, table.names.names)), tuple(notes))

@@ -1,0 +1,54 @@
+"""`fit` and `dropout`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ridgecli.data.read import Needs, TableData, read
+from ridgecli.data.roles import DATES
+from ridgecli.fitting.fit import blas_threads_for, fit_all
+from ridgecli.fitting.simulation import with_simulation
+from ridgecli.model.fit import Fit, Training
+from ridgecli.model.model import Data, Model
+from ridgecli.options import Options, checked
+from ridgecli.phrases import argument
+
+# From here up, cross-products keep at least 11 digits whatever the data.
+STEADY_LAM = 0.01
+
+
+def fit(data: Data, **options: Any) -> Model:
+    """Fit ridge regression to a DataFrame, a path or a list of them. With no penalty given, validation chooses it."""
+    given = Options(**checked(Options, "fit", options))
+    return _fit(data, given, simulate=given.draws is not None)
+
+
+def dropout(data: Data, **options: Any) -> Model:
+    """The exact dropout fit, with a simulated one beside it."""
+    return _fit(data, Options(**checked(Options, "dropout", options), method="dropout"), simulate=True)
+
+
+def _fit(data: Data, options: Options, simulate: bool) -> Model:
+    needs = Needs(keep_factor=simulate or not _is_steady(options), replay=simulate and options.draws != 0)
+    table = read(data, options, needs)
+    with blas_threads_for(table):
+        fits = [
+            with_simulation(exact, options, len(table.datasets)) if simulate else exact.fit
+            for exact in fit_all(table, options)
+        ]
+    return as_model(fits, table)
+
+
+def _is_steady(options: Options) -> bool:
+    """Whether every term is known, before reading, to get a penalty that outweighs rounding."""
+    even = options.method != "standard" and not (options.penalty_factor or options.p_for or options.nonneg)
+    return even and (options.lam or options.p or 0) >= STEADY_LAM
+
+
+def as_model(fits: Iterable[Fit], table: TableData) -> Model:
+    roles, notes = table.roles, table.notes
+    dates = [name for name, reason in table.left_out.items() if reason == DATES]
+    if dates and table.scheme.name in ("loo", "gcv", "kfold"):
+        notes += (f"rows were validated as independent; --cv-time {argument(dates[0])} tests on the future instead",)
+    return Model(
+        tuple(fits), Training(roles.by, roles.weights, table.separator, table.decimal, roles.options.na, notes)
+    )

@@ -1,0 +1,79 @@
+"""Where a command's result and notes go."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from ridgecli.checks import require
+from ridgecli.cli.messages import ProgressBar, on_terminal, say, stop_progress
+from ridgecli.errors import DataError
+from ridgecli.files import check_outputs, replacing
+from ridgecli.options import View, checked, declared
+from ridgecli.report.document import Report
+from ridgecli.report.formats.render import render
+
+if TYPE_CHECKING:
+    from ridgecli.model.model import Model
+
+_TERMINAL_CODES = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]")
+
+
+class Output:
+    """Takes the options that are about the output, and checks it before any work is done."""
+
+    def __init__(self, command: str, given: dict[str, Any], inputs: Sequence[str]) -> None:
+        own = declared(View, command)
+        self.view = view = View(**checked(View, command, {keyword: given[keyword] for keyword in own}))
+        # What is left for the job itself.
+        self.others = {keyword: value for keyword, value in given.items() if keyword not in own and value is not None}
+        self.progress = ProgressBar() if on_terminal() and not view.quiet else None
+        self.to_terminal = view.output == "-" and sys.stdout is not None and sys.stdout.isatty()
+        require(view.save != "-", "--save needs a file name")
+        check_outputs([path for path in (view.output, view.save, view.plot) if path is not None], inputs)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return self.others | {"progress": self.progress}
+
+    def show(self, report: Report) -> None:
+        stop_progress()
+        view, notes = self.view, list(report.notes)
+        text = render(report, view.format, view.verbatim, self.to_terminal)
+        if view.top is not None and view.format in ("csv", "json"):
+            notes.append(f"--top shortens tables only; {view.format} is always complete")
+        self.note(notes)
+        self.write([text], is_csv=view.format == "csv")
+
+    def show_model(self, model: "Model") -> None:
+        from ridgecli.report.fit import model_report
+
+        if self.view.save is not None:
+            model.save(self.view.save)
+        self.show(model_report(model, self.view))
+
+    def note(self, notes: Iterable[str]) -> None:
+        if not self.view.quiet:
+            for note in notes:
+                say("note", note)
+
+    def write(self, blocks: Iterable[bytes], is_csv: bool) -> None:
+        spell_out = is_csv and self.to_terminal
+        with _standard_output() if self.view.output == "-" else replacing(self.view.output) as stream:
+            for block in blocks:
+                stream.write(_TERMINAL_CODES.sub(lambda code: b"\\x%02x" % code[0][-1], block) if spell_out else block)
+                stream.flush()
+
+
+@contextmanager
+def _standard_output() -> Iterator[BinaryIO]:
+    try:
+        # Buffered whatever PYTHONUNBUFFERED says: a raw write to a pipe may take only part of a block.
+        with open(os.dup(1), "wb") as stream:
+            yield stream
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise DataError(f"cannot write the result: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""A table read once, as a dataset per target and group."""

@@ -1,0 +1,200 @@
+"""Summarise-then-merge on a Dask cluster. Workers run the same reader and arithmetic; only summaries travel."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from ridgecli.data.counts import MOST_TERMS, ReadCounts
+from ridgecli.data.folds import FoldAssigner
+from ridgecli.data.limits import count_terms
+from ridgecli.data.roles import ColumnRoles
+from ridgecli.data.rows import scan
+from ridgecli.data.scheduler import connected, count_threads, wait
+from ridgecli.data.summaries import SummaryTable, in_runs, merge_by_key, summarise_batches
+from ridgecli.design.design import Design
+from ridgecli.errors import DataError, RidgeError, UsageError
+from ridgecli.options import Progress
+from ridgecli.parallel import Workers, keep_chunks_on_the_heap, single_threaded_blas
+from ridgecli.tables.csv.cells import UnclosedQuote
+from ridgecli.tables.csv.source import Expectation, TextSource
+from ridgecli.tables.grid import Span
+from ridgecli.tables.streams import read_errors
+from ridgecli.tables.table import Table
+from ridgecli.version import __version__
+
+LEAST_SPAN_BYTES, MOST_SPAN_BYTES, SPANS_PER_THREAD = 1 << 20, 256 << 20, 4
+FAN_IN = 4
+
+
+@dataclass(frozen=True)
+class Job:
+    roles: ColumnRoles
+    design: Design
+    expect: Expectation
+    keep_factor: bool
+    version: str
+    caller: int  # its process id
+
+
+class Task(NamedTuple):
+    file: int
+    path: str
+    size: int
+    span: Span | None
+    assigner: FoldAssigner  # as the rows before this task leave it
+
+
+class Failure(NamedTuple):
+    """Returned, not raised, so that the earliest fault in the table is the one reported."""
+
+    file: int
+    error: RidgeError
+
+
+def summarise_on_cluster(
+    table: Table, roles: ColumnRoles, design: Design, assigner: FoldAssigner, keep_factor: bool
+) -> tuple[ReadCounts, SummaryTable]:
+    paths, options = _shared_paths(table.inputs), roles.options
+    if count_terms(roles, ReadCounts()) > MOST_TERMS:
+        raise DataError(f"--scheduler serves tables of up to {MOST_TERMS:,} terms", "fit a wider one without it")
+    sent = replace(roles, options=replace(options, progress=None))
+    job = Job(sent, design, table.expect, keep_factor, __version__, os.getpid())
+    with connected(str(options.scheduler)) as client:
+        size = sum(map(os.path.getsize, paths)) // (SPANS_PER_THREAD * max(count_threads(client), 1))
+        size = min(max(size, LEAST_SPAN_BYTES), MOST_SPAN_BYTES)
+        tasks = [task for file, path in enumerate(paths) for task in _tasks(job, file, path, size, assigner)]
+        is_numbered = False
+        while isinstance(result := _run(client, job, tasks, options.progress), Failure):
+            own = [task for task in tasks if task.file == result.file]
+            if isinstance(result.error, UnclosedQuote) and own[0].span:
+                # The cut may have fallen inside a quoted cell. Read whole, the file shows whether the fault is real.
+                start = tasks.index(own[0])
+                tasks[start : start + len(own)] = [own[0]._replace(span=None)]
+            elif not is_numbered and any(task.span for task in tasks):
+                # A span does not know its first line. Count them, and let the fault be found again at its true place.
+                tasks, is_numbered = _with_line_numbers(client, job, tasks), True
+            else:
+                raise result.error
+    counts, summaries = result
+    return counts, summaries
+
+
+def _shared_paths(inputs: Sequence[Any]) -> list[str]:
+    for item in inputs:
+        if isinstance(item, str) and item != "-":
+            with read_errors(item):
+                os.stat(item)
+        if not (isinstance(item, str) and os.path.isfile(item)):
+            message = "--scheduler needs files that its workers can open, not a pipe or a frame"
+            raise UsageError(message, "name the files")
+    return [os.path.abspath(path) for path in inputs]
+
+
+def _tasks(job: Job, file: int, path: str, span_bytes: int, assigner: FoldAssigner) -> list[Task]:
+    size, spans = os.path.getsize(path), list[Span]()
+    if size > span_bytes:
+        with Table(path, job.roles.options, job.expect) as table:
+            spans = table.first.spans(span_bytes)
+    return [Task(file, path, size, span, assigner) for span in spans] or [Task(file, path, size, None, assigner)]
+
+
+def _submit(client: Any, work: Callable[[Job, Task, Table], Any], job: Job, tasks: list[Task]) -> list[Any]:
+    return [client.submit(_attempt, work, job, task, pure=False) for task in tasks]
+
+
+def _run(client: Any, job: Job, tasks: list[Task], progress: Progress | None) -> Any:
+    if tasks[0].assigner.scheme.folds and len(tasks) > 1:
+        # A row's fold depends on the rows before it, so they are counted first.
+        seen = [wait(client, future) for future in _submit(client, _count_rows, job, tasks[:-1])]
+        if failure := _first_failure(*seen):
+            return failure
+        assigners = accumulate(seen, FoldAssigner.followed_by, initial=tasks[0].assigner)
+        tasks = [task._replace(assigner=assigner) for task, assigner in zip(tasks, assigners, strict=True)]
+    level = _submit(client, _summarise, job, tasks)
+    # These let a fault stop the run at once, without fetching any summary.
+    checks = [client.submit(_first_failure, future, pure=False) for future in level]
+    while len(level) > 1:
+        level = [client.submit(_merge, *level[at : at + FAN_IN], pure=False) for at in range(0, len(level), FAN_IN)]
+    total = sum({task.file: task.size for task in tasks}.values())
+    for done, check in enumerate(checks, 1):
+        if failure := wait(client, check):
+            return failure
+        if progress:
+            progress(total * done // len(checks), total)
+    return wait(client, client.submit(_check_totals, level[0], pure=False))
+
+
+def _with_line_numbers(client: Any, job: Job, tasks: list[Task]) -> list[Task]:
+    numbered, lines = [], Counter[int]()
+    for task, future in zip(tasks, _submit(client, _count_lines, job, tasks), strict=True):
+        numbered.append(task._replace(span=task.span and task.span._replace(lines_before=lines[task.file])))
+        count = wait(client, future)
+        lines[task.file] += 0 if isinstance(count, Failure) else count
+    return numbered
+
+
+# What follows runs on the workers.
+
+
+def _attempt(work: Callable[[Job, Task, Table], Any], job: Job, task: Task) -> Any:
+    if os.getpid() != job.caller:
+        keep_chunks_on_the_heap()
+    try:
+        if job.version != __version__:
+            raise DataError(f"a worker has ridgecli {__version__}, not {job.version}", "install one version everywhere")
+        if not os.path.isfile(task.path) or os.path.getsize(task.path) != task.size:
+            message = f"a worker cannot see {task.path}, or sees another file there"
+            raise DataError(message, "use a path that all machines share")
+        with Table(task.path, job.roles.options, job.expect) as table, single_threaded_blas():
+            return work(job, task._replace(assigner=deepcopy(task.assigner)), table)
+    except RidgeError as error:
+        return Failure(task.file, error)
+
+
+def _count_lines(job: Job, task: Task, table: Table) -> int:
+    return table.first.count_lines(task.span) if task.span and isinstance(table.first, TextSource) else 0
+
+
+def _count_rows(job: Job, task: Task, table: Table) -> FoldAssigner:
+    roles = job.roles if job.roles.options.missing == "drop" else replace(job.roles, features={})
+    for run in in_runs(scan(table, roles, ReadCounts(), Workers(), task.span), folds=0):
+        task.assigner.assign(run)
+    return task.assigner
+
+
+def _summarise(job: Job, task: Task, table: Table) -> tuple[ReadCounts, SummaryTable]:
+    batches = scan(table, job.roles, counts := ReadCounts(), Workers(), task.span)
+    summaries = summarise_batches(batches, job.design, task.assigner, job.keep_factor, Workers())
+    counts.totals = {task.file: counts.totals[0]} if counts.totals else {}
+    counts.marks = {(task.file, name): finding for (_, name), finding in counts.marks.items()}
+    return counts, summaries
+
+
+def _first_failure(*results: Any) -> Failure | None:
+    return next((result for result in results if isinstance(result, Failure)), None)
+
+
+def _merge(*results: Any) -> Any:
+    if failure := _first_failure(*results):
+        return failure
+    counts = ReadCounts()
+    try:
+        for later, _ in results:
+            counts.absorb(later)
+    except RidgeError as error:
+        return Failure(-1, error)
+    return counts, merge_by_key(pair for _, summaries in results for pair in summaries.items())
+
+
+def _check_totals(result: Any) -> Any:
+    """Here, so that its message too gets a true line number."""
+    try:
+        for totals in () if isinstance(result, Failure) else result[0].totals.values():
+            totals.check()
+    except RidgeError as error:
+        return Failure(-1, error)
+    return result

@@ -1,0 +1,43 @@
+"""What makes a table unfit to use, where that shows only once all of it is read."""
+
+from ridgecli.data.counts import ReadCounts
+from ridgecli.data.features import Features
+from ridgecli.data.limits import check_not_numbers, check_terms
+from ridgecli.data.roles import ColumnRoles
+from ridgecli.errors import DataError
+from ridgecli.phrases import argument, counted, quoted
+from ridgecli.tables.grid import Kind
+from ridgecli.tables.table import Table
+
+
+def check_rows(table: Table, roles: ColumnRoles, counts: ReadCounts) -> None:
+    for totals in counts.totals.values():
+        totals.check()
+    if counts.rows < 2:
+        reasons = "".join(f", after leaving out {count:,} {why}" for why, count in counts.left_out.items() if count)
+        hint = "--missing mean keeps rows with gaps" if counts.left_out["with gaps"] else "a fit needs at least two"
+        raise DataError(f"{table.first.name} has {counted(counts.rows, 'row')} of data{reasons}", hint)
+    check_terms(roles, counts, counts.rows)
+    folds = roles.options.folds
+    if folds + bool(roles.cv_time) > counts.rows and not roles.cv_group:
+        raise DataError(
+            f"--cv {folds} asks for more folds than {counts.rows:,} rows can fill", "use fewer, or --cv loo"
+        )
+    for name, finding in counts.findings.items():
+        was_empty = name in roles.features and roles.features[name].kind is Kind.EMPTY
+        if was_empty and finding.column.kind is Kind.NUMBER and roles.options.missing != "mean":
+            message = f"{finding.place}: column {quoted(name)} has only gaps before this line"
+            raise DataError(message, "leave the column out with --drop, or fill its gaps with --missing mean")
+    for name, text in counts.texts.items():
+        check_not_numbers(roles, name, text)
+
+
+def check_features(table: Table, roles: ColumnRoles, features: Features) -> None:
+    if not features.design.blocks:
+        reasons = "".join(f"; {quoted(name)}: {reason}" for name, reason in list(features.left_out.items())[:3])
+        message = f"{table.first.name} has no column to predict from{reasons}"
+        raise DataError(message, "see `ridgecli columns`; check --sep")
+    for pattern, names in roles.patterns.items():
+        if all(name in features.left_out or name not in roles.features for name in names):
+            message = f"a penalty option names {quoted(pattern)}, which was left out"
+            raise DataError(message, f"keep it with --categorical {argument(pattern)}")

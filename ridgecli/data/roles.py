@@ -1,0 +1,198 @@
+"""The part that each column plays, from the options and the head of the table."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ridgecli.errors import DataError, UsageError
+from ridgecli.options import Options
+from ridgecli.phrases import flag, listed, quoted
+from ridgecli.tables import arrow
+from ridgecli.tables.grid import Kind
+from ridgecli.tables.names import Names
+from ridgecli.tables.table import Table, is_unnamed
+from ridgecli.tables.values.dates import are_date_numbers, date_formats
+from ridgecli.tables.values.decoder import Selection, cell_error
+from ridgecli.tables.values.kinds import Column
+from ridgecli.tables.values.numbers import read_numbers
+
+INDEX, DATES, EMPTY, NAMES, NESTED = "row index", "dates or times", "empty", "names the rows", "lists or bytes"
+DROPPED, UNLISTED = "--drop", "not in --features"
+_CALLED_DATE = re.compile(r"(?<![a-z])(date|day|datum|fecha)(?![a-z])")
+INDEX_NAMES = frozenset({"id", "index", "rownames", "unnamed: 0"})
+
+
+@dataclass(frozen=True)
+class ColumnRoles:
+    options: Options
+    targets: tuple[str, ...]
+    features: Mapping[str, Column]  # in the table's order
+    named: frozenset[str]  # features that were asked for, and so are never left out
+    left_out: Mapping[str, str]  # with the reason
+    patterns: Mapping[str, frozenset[str]]  # the features that each pattern in a penalty option matches
+    weights: str | None = None
+    by: str | None = None
+    cv_group: str | None = None
+    cv_time: str | None = None
+    time_format: str | None = None  # None when the times are numbers
+    booleans: frozenset[str] = frozenset()
+    allowed: Sequence[str] | None = None  # the only columns that a further file may have
+
+    @cached_property
+    def numbers(self) -> tuple[str, ...]:
+        """A batch's number columns: the features that are or may be numbers, then the targets."""
+        return (*(name for name, column in self.features.items() if column.kind is not Kind.TEXT), *self.targets)
+
+    @cached_property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(name for name, column in self.features.items() if column.kind is not Kind.NUMBER)
+
+    @cached_property
+    def selection(self) -> Selection:
+        numeric_time, dates = (None, self.cv_time) if self.time_format else (self.cv_time, None)
+        numbers = (*self.numbers, *filter(None, (self.weights, numeric_time)))
+        labels = (*self.texts, *filter(None, (self.by, self.cv_group)))
+        return Selection(numbers, labels, [dates] if dates else [], self.booleans, frozenset(self.features))
+
+
+def assign_roles(table: Table, options: Options, with_features: bool = True, need_target: bool = True) -> ColumnRoles:
+    names, columns = table.names, table.columns
+    single = {
+        role: names.names[names.one(given, flag(role))]
+        for role in ("weights", "by", "cv_group", "cv_time")
+        if (given := getattr(options, role)) is not None
+    }
+    listed_features, dropped, categorical, targets = (
+        [names.names[at] for at in names.many(getattr(options, option), flag(option))]
+        for option in ("features", "drop", "categorical", "target")
+    )
+    targets = list(dict.fromkeys(targets)) or _default_target(table, {*single.values(), *dropped}, need_target)
+    taken = _check_roles(names, options, targets, single)
+    named = frozenset(listed_features + categorical)
+    features, left_out = {}, {}
+    unwanted, as_text = set(dropped), set(categorical)
+    for position, name in enumerate(names.names if with_features else ()):
+        column = columns[name]
+        if name in taken:
+            continue
+        if name in unwanted or (options.features and name not in named):
+            left_out[name] = DROPPED if name in unwanted else UNLISTED
+        elif name not in named and (reason := _reason_to_leave_out(table, position)):
+            left_out[name] = reason
+        elif name in as_text or column.kind in (Kind.DATE, Kind.NESTED):
+            features[name] = Column(Kind.TEXT)
+        else:
+            features[name] = column
+    names.check_unique(at for at, name in enumerate(names.names) if name in features or name in taken)
+    for target in targets:
+        _check_target(target, columns[target], table.first.name)
+    return ColumnRoles(
+        options,
+        tuple(targets),
+        features,
+        named,
+        left_out,
+        _penalised_columns(names, options, features),
+        **single,
+        time_format=_time_format(table, single["cv_time"]) if "cv_time" in single else None,
+        booleans=frozenset(target for target in targets if columns[target].boolean),
+        allowed=None if options.features or not with_features else names.names,
+    )
+
+
+def _penalised_columns(names: Names, options: Options, features: Collection[str]) -> dict[str, frozenset[str]]:
+    patterns = [("nonneg", pattern) for pattern in options.nonneg]
+    patterns += [(option, pattern) for option in ("penalty_factor", "p_for") for pattern, _ in getattr(options, option)]
+    matches = {}
+    for option, pattern in patterns:
+        matches[pattern] = frozenset(names.names[at] for at in names.many([pattern], flag(option)))
+        if matches[pattern].isdisjoint(features):
+            raise UsageError(f"{flag(option)} names {quoted(pattern)}, which is not a feature")
+    return matches
+
+
+def _default_target(table: Table, taken: set[str], needed: bool) -> list[str]:
+    free = [name for name in table.names.names if name not in taken]
+    called = [name for name in free if len(name) in (1, 6) and name.lower() in ("y", "target")]
+    real = [name for name in free if not (table.columns[name].kind is Kind.EMPTY and is_unnamed(name))]
+    choice = called if len(called) == 1 else real[-1:]
+    if not needed and not any(table.columns[name].kind is Kind.NUMBER for name in choice):
+        table.notes.append("no target: a fit needs --target")
+        return []
+    if not choice:
+        raise DataError(f"{table.first.name} has no column left to be the target", "name one with --target")
+    if choice != called:
+        table.notes.append(f"the target is the last column, {quoted(choice[0])} (--target names another)")
+    return choice
+
+
+def _check_roles(names: Names, options: Options, targets: list[str], single: Mapping[str, str]) -> dict[str, str]:
+    """Each column with a role, and that role. Refuses a column that two options name for different things."""
+    taken = dict.fromkeys(targets, "target")
+    for role, name in single.items():
+        if taken.setdefault(name, role) != role:
+            raise UsageError(
+                f"{quoted(name)} is named by both {flag(taken[name])} and {flag(role)}", "give it one role"
+            )
+    # A glob may sweep up a column with a role; naming it outright is a contradiction.
+    outright = {
+        option: {
+            names.names[at]
+            for given in getattr(options, option)
+            for part in (given, *given.split(","))
+            for at in names.find(part)
+        }
+        for option in ("features", "drop", "categorical")
+    }
+    for option, named in outright.items():
+        for name in sorted(named):
+            rival = taken.get(name) or ("drop" if option != "drop" and name in outright["drop"] else None)
+            if rival and not (option == "categorical" and rival in ("by", "cv_group")):
+                message = f"{quoted(name)} is {'the target' if rival == 'target' else 'named by ' + flag(rival)}"
+                raise UsageError(f"{message}, and also named by {flag(option)}", "give it one role")
+    return taken
+
+
+def _reason_to_leave_out(table: Table, position: int) -> str | None:
+    name = table.names.names[position]
+    kind, lowered = table.columns[name].kind, name.lower()
+    if kind in (Kind.DATE, Kind.NESTED):
+        return DATES if kind is Kind.DATE else NESTED
+    called_index = lowered in INDEX_NAMES or is_unnamed(name)
+    if (position == 0 and called_index) or name.startswith("__index_level_"):
+        return INDEX
+    if kind is not Kind.NUMBER or not (called_index or _CALLED_DATE.search(lowered)):
+        return None
+    # Elsewhere in the table, or among numbers, the name alone is not enough.
+    values = read_numbers(table.first.head, np.array([position]), table.usual_mark, ()).values[:, 0]
+    if called_index:
+        return INDEX if len(values) > 3 and (np.diff(np.sort(values)) == 1).all() else None
+    return DATES if are_date_numbers(values) else None
+
+
+def _check_target(name: str, column: Column, source: str) -> None:
+    if column.kind in (Kind.NUMBER, Kind.EMPTY) or column.boolean:
+        return
+    hint = "name a column of numbers with --target"
+    if column.first_text:
+        raise cell_error(name, column.first_text, "is text, and the target must be numbers", hint)
+    raise DataError(f"{source}: the target {quoted(name)} is {column.kind}, not numbers", hint)
+
+
+def _time_format(table: Table, name: str) -> str | None:
+    if table.columns[name].kind in (Kind.NUMBER, Kind.EMPTY):
+        return None
+    cells = pc.utf8_trim_whitespace(table.first.head.texts(np.array([table.names.one(name, "--cv-time")])))
+    dates = arrow.distinct(cells)[0]
+    dates = arrow.take(dates, np.flatnonzero(~arrow.matches(dates, ""))[:5000])
+    formats = date_formats(dates) if len(dates) else ["mixed"]
+    if len(formats) > 1:
+        message = (
+            f"{table.first.name}, column {quoted(name)}: {listed(dates[:2].to_pylist())} could be day or month first"
+        )
+        raise DataError(message, "write the dates as 2024-01-31")
+    return formats[0]

@@ -1,0 +1,120 @@
+"""From a piece of the table to the rows that take part: checked, filtered and counted."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ridgecli.arrays import Mask, Matrix, Vector
+from ridgecli.data.counts import LevelCounts, ReadCounts
+from ridgecli.data.limits import check_terms
+from ridgecli.data.roles import ColumnRoles
+from ridgecli.data.totals import TotalsCheck
+from ridgecli.parallel import Workers
+from ridgecli.tables.grid import Kind, Span
+from ridgecli.tables.table import Part, Table
+from ridgecli.tables.values.batch import Batch
+from ridgecli.tables.values.dates import seconds
+from ridgecli.tables.values.decoder import Decoded
+
+
+def scan(
+    table: Table,
+    roles: ColumnRoles,
+    counts: ReadCounts,
+    workers: Workers,
+    span: Span | None = None,
+    strict: bool = True,
+) -> Iterator[Batch]:
+    """One pass over the table, in order, with `counts` kept up to date."""
+    # Workers read this set as it grows. When they learn of a name changes only how much work they skip.
+    settled: set[str] = set()
+    parts = table.parts(roles.selection, "the fit", roles.allowed, span)
+    for batch, own in workers.map(partial(_read_part, roles, settled, strict), parts, ahead=2):
+        counts.absorb(own)
+        if strict:
+            check_terms(roles, counts, counts.rows)
+        settled.update(name for name, text in counts.texts.items() if text.is_settled)
+        if batch.rows:
+            yield batch.without([name for name, text in counts.texts.items() if text.overflowed])
+
+
+def _read_part(roles: ColumnRoles, ignored: Collection[str], strict: bool, part: Part) -> tuple[Batch, ReadCounts]:
+    """`ignored` are text columns already known to be left out. Unless `strict`, faulty cells are only recorded."""
+    decoded = part.decoder.decode(part.piece(), ignored)
+    width, labels = len(roles.numbers), decoded.labels
+    numbers, targets = decoded.numbers[:, :width], decoded.numbers[:, width - len(roles.targets) : width]
+    weights = checked_weights(roles.weights, decoded.numbers[:, width], targets, decoded) if roles.weights else None
+    counts = ReadCounts.of(decoded, part.file)
+    if decoded.grid.rows:
+        counts.totals[part.file] = TotalsCheck.of(numbers, decoded.grid)
+    used = _used_rows(roles, decoded, targets, weights, counts)
+    times = _times(roles, decoded, used) if roles.cv_time else None
+    if roles.options.log_target:
+        numbers = _with_logged_targets(roles, numbers, used, decoded)
+    if strict:
+        decoded.raise_first_fault()
+    texts = {name: labels[name] for name in roles.texts if name in labels}
+    batch = Batch(
+        roles.numbers, numbers, texts, weights, labels.get(roles.by or ""), labels.get(roles.cv_group or ""), times
+    )
+    if not used.all():
+        batch = batch.take(used)
+    counts.rows = batch.rows
+    if decoded.has_gaps:
+        counts.gaps = np.count_nonzero(np.isnan(batch.numbers), axis=0)
+    counts.texts = {name: LevelCounts.of(column) for name, column in batch.labels.items()}
+    return batch, counts
+
+
+def checked_weights(name: str, weights: Vector, targets: Matrix, decoded: Decoded) -> Vector:
+    """A row with no target needs no weight."""
+    faulty = ~(weights >= 0) & ~np.isnan(targets).all(axis=1)
+    decoded.refuse(name, faulty, "is no weight: each must be a number from 0 up", "correct it; 0 leaves the row out")
+    decoded.refuse(
+        name, weights > 1e100, "is too large a weight", "weights are relative, so divide them all by one number"
+    )
+    return np.ascontiguousarray(weights)
+
+
+def _used_rows(
+    roles: ColumnRoles, decoded: Decoded, targets: Matrix, weights: Vector | None, counts: ReadCounts
+) -> Mask:
+    used: Mask = np.ones(decoded.grid.rows, bool) if weights is None else weights != 0
+    counts.left_out["with weight 0"] = len(used) - int(np.count_nonzero(used))
+    if not decoded.has_gaps:
+        return used
+    unlabelled = used & bool(roles.targets) & np.isnan(targets).all(axis=1)
+    counts.left_out["with no target"] = int(np.count_nonzero(unlabelled))
+    used &= ~unlabelled
+    if roles.options.missing == "mean":
+        return used
+    features = len(roles.numbers) - len(roles.targets)
+    gaps = np.isnan(decoded.numbers[:, :features]) & used[:, None]
+    gaps &= np.array([roles.features[name].kind is Kind.NUMBER for name in roles.numbers[:features]], bool)
+    if roles.options.missing == "error":
+        hint = "fill it, or pass --missing mean or --missing drop"
+        for column in np.flatnonzero(gaps.any(axis=0)).tolist():
+            decoded.refuse(roles.numbers[column], gaps[:, column], "is a gap", hint)
+    incomplete = gaps.any(axis=1)
+    counts.left_out["with gaps"] = int(np.count_nonzero(incomplete))
+    return used & ~incomplete
+
+
+def _times(roles: ColumnRoles, decoded: Decoded, used: Mask) -> Vector:
+    assert roles.cv_time
+    times = decoded.numbers[:, -1].copy()
+    if roles.time_format:
+        times = seconds(pc.utf8_trim_whitespace(decoded.texts(roles.cv_time)), roles.time_format)
+    hint = "--cv-time needs a number or a date, in one format, on every row"
+    decoded.refuse(roles.cv_time, used & np.isnan(times), "cannot be read as a time", hint)
+    return times
+
+
+def _with_logged_targets(roles: ColumnRoles, numbers: Matrix, used: Mask, decoded: Decoded) -> Matrix:
+    logged = numbers.copy(order="K")
+    for name, values in zip(roles.targets, logged.T[-len(roles.targets) :], strict=True):
+        decoded.refuse(name, used & (values <= 0), "has no logarithm", "--log-target needs a target above 0")
+        values[:] = np.log(np.where(values > 0, values, np.nan))
+    return logged

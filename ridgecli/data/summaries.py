@@ -1,0 +1,90 @@
+"""A stream of batches, encoded and folded into one summary per group and fold."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ridgecli.arrays import Indices
+from ridgecli.data.folds import FoldAssigner, split_by_group
+from ridgecli.design.design import Design
+from ridgecli.moments.summary import Summary, merge, summarise
+from ridgecli.parallel import Workers
+from ridgecli.tables.values.batch import Batch, rows_by_key
+
+# Batches are summarised a few at a time: enough rows to outweigh a merge, few enough to stay in the cache.
+LEAST_CELLS, MOST_CELLS = 200_000, 12 << 20
+ROWS_PER_COLUMN, LEAST_ROWS_PER_SUMMARY = 2, 1000
+
+
+class Key(NamedTuple):
+    target: int | None  # None for rows that all the targets share: each has a value, and the same fold
+    group: str | None
+    fold: int
+
+
+SummaryTable: TypeAlias = dict[Key, Summary]
+
+
+def merge_by_key(summaries: Iterable[tuple[Key, Summary]]) -> SummaryTable:
+    waiting: dict[Key, list[Summary]] = {}
+    for key, summary in summaries:
+        parts = waiting.setdefault(key, [])
+        parts.append(summary)
+        # Small summaries wait for company, since a merge of several costs little more than one of two.
+        if len(parts) >= (8 if len(summary.columns.low) < 128 and not summary.levels.pairs else 2):
+            parts[:] = [merge(parts)]
+    return {key: merge(parts) for key, parts in waiting.items()}
+
+
+def summarise_batches(
+    batches: Iterable[Batch], design: Design, assigner: FoldAssigner, keep_factor: bool, workers: Workers
+) -> SummaryTable:
+    assigned = ((run, assigner.assign(run)) for run in in_runs(batches, assigner.scheme.folds))
+    results = workers.map(partial(_summarise_run, design, assigner.targets, keep_factor), assigned)
+    return merge_by_key(pair for summaries in results for pair in summaries)
+
+
+def in_runs(batches: Iterable[Batch], folds: int) -> Iterator[list[Batch]]:
+    """Consecutive batches, with enough rows for each of their groups and folds."""
+    run, rows = [], 0
+    for batch in batches:
+        run.append(batch)
+        rows += batch.rows
+        width, parts = batch.numbers.shape[1], max(folds, 1) * (len(batch.by.levels) if batch.by else 1)
+        levels = sum(len(column.levels) for column in batch.labels.values())
+        per_summary = max(LEAST_ROWS_PER_SUMMARY, ROWS_PER_COLUMN * width, 30 * levels)
+        if rows * width >= LEAST_CELLS and (rows >= parts * per_summary or rows * (width + 8) >= MOST_CELLS):
+            yield run
+            run, rows = [], 0
+    if run:
+        yield run
+
+
+def _summarise_run(
+    design: Design, targets: int, keep_factor: bool, assigned: tuple[list[Batch], Indices | None]
+) -> list[tuple[Key, Summary]]:
+    run, folds = assigned
+    batch = Batch.join(run)
+    run.clear()
+    return [
+        (key, summarise(*design.encode(part), part.weights, keep_factor)) for key, part in _split(batch, folds, targets)
+    ]
+
+
+def _split(batch: Batch, folds: Indices | None, targets: int) -> Iterator[tuple[Key, Batch]]:
+    present, features = ~np.isnan(batch.numbers.T[-targets:]), len(batch.names) - targets
+    if folds is None and batch.by is None and present.all():
+        yield Key(None, None, 0), batch
+        return
+    folds = np.zeros(present.shape, np.int32) if folds is None else folds
+    shared = (present & (folds == folds[0])).all(axis=0)
+    bare = Batch(batch.names, batch.numbers, batch.labels, batch.weights)
+    for target, chosen in [(None, shared), *enumerate(present & ~shared)]:
+        if not chosen.any():
+            continue
+        own = bare if target is None else bare.with_numbers(np.append(np.arange(features), features + target))
+        for group, rows in split_by_group(batch, np.flatnonzero(chosen)):
+            for fold, among in rows_by_key(folds[target or 0, rows]):
+                yield Key(target, group, fold), own.take(rows[among])

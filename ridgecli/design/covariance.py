@@ -1,0 +1,70 @@
+"""The covariance of a design's terms, from the summary of their rows."""
+
+from itertools import combinations
+
+import numpy as np
+
+from ridgecli.arrays import Indices, Matrix, Vector
+from ridgecli.design.design import Design
+from ridgecli.moments.column_moments import ColumnMoments
+from ridgecli.moments.cross_products import EPSILON, CrossProducts, square_root, well_conditioned
+from ridgecli.moments.level_sums import LevelMoments, positions
+from ridgecli.moments.summary import Summary
+
+
+def covariance(design: Design, summary: Summary, fills: Vector | None = None) -> tuple[ColumnMoments, CrossProducts]:
+    """Of the terms and then the target. Gaps hold `fills`, which has an entry for each, or else their own mean."""
+    places = np.flatnonzero(np.append(design.is_number, True))
+    means = summary.columns.means if fills is None else fills[places]
+    numbers, levels, offset = summary.refilled(means, np.empty(0, np.intp), np.empty(0))
+    numbers = numbers.mapped(lambda matrix: matrix / np.sqrt(summary.weight))
+    needs_root = summary.keep_factor and not well_conditioned(numbers.gram)
+    own = summary.columns._replace(means=means + offset)
+    if not design.coded:
+        return own, CrossProducts(numbers.root()) if needs_root else CrossProducts.from_products(numbers.gram)
+    width = len(design.names) + 1
+    columns, matrix = ColumnMoments(np.zeros(width, np.longdouble), *np.zeros((3, width))), np.zeros((width, width))
+    for expanded, values in zip(columns, own, strict=True):
+        expanded[places] = values
+    matrix[np.ix_(places, places)] = numbers.gram
+    _enter_levels(design, levels, summary.weight, places, columns, matrix)
+    return columns, _root(numbers, matrix, places) if needs_root else CrossProducts.from_products(matrix)
+
+
+def _enter_levels(
+    design: Design, levels: LevelMoments, weight: float, numbers: Indices, columns: ColumnMoments, matrix: Matrix
+) -> None:
+    """Fill in the coded blocks' part of `columns` and `matrix`."""
+    seen, places, shares = {}, {}, {}
+    for block, span in design.coded:
+        name, column = block.name, levels.columns[block.name]
+        seen[name] = np.flatnonzero(column.weights)
+        place = places[name] = span.start + positions(column.levels, block.cells)[seen[name]]
+        share = shares[name] = column.weights[seen[name]] / column.weights.sum()
+        columns.means[place], columns.low[place], columns.high[place] = share, len(place) == 1, 1
+        means = columns.means[span].astype(float)
+        np.multiply.outer(-means, means, out=matrix[span, span])
+        matrix[place, place] += share
+        with_numbers = column.sums[seen[name]] / weight
+        matrix[np.ix_(place, numbers)], matrix[np.ix_(numbers, place)] = with_numbers, with_numbers.T
+    for first, second in combinations(sorted(places), 2):
+        joint = levels.pairs[first, second][np.ix_(seen[first], seen[second])] / weight
+        joint -= np.outer(shares[first], shares[second])
+        matrix[np.ix_(places[first], places[second])] = joint
+        matrix[np.ix_(places[second], places[first])] = joint.T
+
+
+def _root(numbers: CrossProducts, matrix: Matrix, places: Indices) -> CrossProducts:
+    """Extend the number columns' root over the other terms, so that nearly collinear numbers keep their digits."""
+    others = np.setdiff1d(np.arange(len(matrix)), places)
+    scales = np.sqrt(np.abs(matrix.diagonal()))
+    units = np.where(scales[places] > 0, scales[places], 1.0)
+    _, singular, right = np.linalg.svd(numbers.root() / units, full_matrices=False)
+    kept = singular > 64 * EPSILON * singular.max(initial=0)
+    singular, right = singular[kept, None], right[kept]
+    explained = right @ (matrix[np.ix_(places, others)] / units[:, None]) / singular
+    remainder = square_root(matrix[np.ix_(others, others)] - explained.T @ explained, scales[others])
+    root = np.zeros((len(right) + len(remainder), len(matrix)))
+    root[: len(right), places] = singular * right * scales[places]
+    root[:, others] = np.vstack([explained, remainder])
+    return CrossProducts(root)

@@ -1,0 +1,1 @@
+"""From datasets to fits: the penalty, the solution and its validation."""

@@ -1,0 +1,33 @@
+"""What a user should know about one fit."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ridgecli.arrays import Indices
+from ridgecli.data.dataset import Dataset
+from ridgecli.linalg.solve import Solution
+from ridgecli.phrases import counted, listed
+
+
+def fit_notes(dataset: Dataset, solution: Solution, held_out_mse: float) -> Iterator[str]:
+    problem, route = solution.problem, solution.route
+
+    def named(terms: Indices) -> str:
+        return listed(dataset.design.names[at] for at in terms.tolist())
+
+    if len(constant := np.flatnonzero(problem.scales[:-1] == 0)):
+        # Named for each of many groups, they would drown the other notes.
+        which = named(constant) if dataset.scope.group is None else "some terms, within the group"
+        yield f"constant, so the coefficient is 0: {which}"
+    covariances = np.abs(problem.cross_products.last_column()[:-1])
+    if problem.rows > 2 and len(copies := problem.active[covariances > problem.scales[-1] * (1 - 1e-12)]):
+        yield f"a copy of the target, up to units: {named(copies)} (--drop leaves it out)"
+    if len(route.problem.active) < len(problem.active):
+        yield f"held at zero by --nonneg: {named(np.setdiff1d(problem.active, route.problem.active))}"
+    if not route.penalties.any() and (rank := round(route.df)) < len(route.penalties):
+        terms = counted(len(route.penalties), "term")
+        yield f"the {terms} have rank {rank:,}, so least squares has many solutions; this is the limit as λ falls to 0"
+    if math.isnan(held_out_mse):
+        yield "too few rows for a validation error"

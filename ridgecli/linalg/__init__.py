@@ -1,0 +1,1 @@
+"""The routes to a ridge solution, on arrays alone."""

@@ -1,0 +1,46 @@
+"""Ridge at one penalty when terms outnumber rows."""
+
+import numpy as np
+
+from ridgecli.arrays import Vector
+from ridgecli.linalg.inverse import held_out_residuals, penalised_inverse
+from ridgecli.linalg.problem import Problem
+
+
+class DualSolution:
+    """The n × n form: β = L⁻¹Zᵀ(ZL⁻¹Zᵀ + I)⁻¹y."""
+
+    def __init__(self, problem: Problem, penalties: Vector) -> None:
+        self.problem, self.penalties = problem, penalties
+        self.terms, target = problem.cross_products.rows[:, :-1], problem.cross_products.rows[:, -1]
+        uniform = np.ptp(penalties) == 0
+        scaled = self.terms if uniform else self.terms / np.sqrt(penalties)
+        kernel = scaled @ scaled.T
+        kernel /= penalties[0] if uniform else 1
+        # I − H, apart from the intercept's direction, which is made to vanish here and not by a subtraction later.
+        ones = np.sqrt(problem.base_leverage)
+        self.inverse = penalised_inverse(kernel.copy(), np.ones(len(kernel)))
+        self.inverse -= np.outer(self.inverse @ ones, ones)
+        self.residuals = self.inverse @ target
+        self.coefficients: Vector = self.residuals @ self.terms / penalties
+        self.mse = float(self.residuals @ self.residuals)
+        self.df = float(np.einsum("ij,ij->", self.inverse, kernel))
+        self.residual_df = float(self.inverse.trace())
+
+    def error_df(self) -> float:
+        return float(np.einsum("ij,ij->", self.inverse, self.inverse))
+
+    def inflation(self) -> Vector:
+        response = self.terms.T @ self.inverse
+        inflation: Vector = np.einsum("ij,ij->i", response, response) / self.penalties / self.penalties
+        return inflation
+
+    def variance_along(self, direction: Vector) -> float:
+        return float(np.square(self.inverse @ (self.terms @ (direction / self.penalties))).sum())
+
+    def leave_one_out(self) -> Vector:
+        return held_out_residuals(self.residuals, self.inverse.diagonal())
+
+    def step(self, gradient: Vector) -> Vector:
+        scaled = gradient / self.penalties
+        return scaled - self.inverse @ (self.terms @ scaled) @ self.terms / self.penalties

@@ -1,0 +1,58 @@
+"""From a standardised solution to coefficients in the data's own units, to the last digit."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ridgecli.arrays import Matrix, Vector
+from ridgecli.linalg.route import Route
+from ridgecli.linalg.solve import Solution
+
+# Long double arithmetic has no BLAS. Above this size it is kept for penalties too small to steady the solution.
+ALWAYS_REFINED = 200_000
+MOST_REFINED = 2_000_000
+
+
+class Estimates(NamedTuple):
+    coefficients: Vector
+    intercept: float
+    mse: float
+
+
+def estimates(solution: Solution, rows: Callable[[], Matrix] | None = None) -> Estimates:
+    """`rows` gives the terms and the target as they were read, if they were kept."""
+    problem, route = solution.problem, solution.route
+    most = MOST_REFINED if route.penalties.min(initial=1) < 1e-6 else ALWAYS_REFINED
+    if rows and problem.rows * (problem.terms + 1) <= most:
+        return _refined(route, rows())
+    coefficients = solution.coefficients / np.where(problem.scales[:-1] > 0, problem.scales[:-1], 1)
+    return Estimates(coefficients, float(problem.centres[-1] - problem.centres[:-1] @ coefficients), route.mse)
+
+
+def _refined(route: Route, matrix: Matrix) -> Estimates:
+    """Correct the solution with residuals taken in long double."""
+    problem, shares = route.problem, route.problem.shares
+    assert shares is not None
+    columns = np.append(problem.active, problem.terms)
+    values = matrix[:, columns].astype(np.longdouble)
+    values = np.where(np.isnan(values), problem.columns.means[columns], values)
+    centres = problem.centres[columns]
+    if problem.intercept:
+        centres += shares @ (values - centres)
+    values -= centres
+    terms, target, scales = values[:, :-1], values[:, -1], problem.scales[problem.active]
+    standardised = route.coefficients.astype(np.longdouble)
+    for _ in range(3):
+        residuals = target - terms @ (standardised / scales)
+        gradient = (shares * residuals) @ terms / scales - route.penalties * standardised
+        step = route.step(gradient.astype(float))
+        # A large step means that rounding swamps the gradient, and following it would only do harm.
+        if not np.abs(step).max(initial=0) <= 1e-3 * np.abs(standardised).max(initial=0):
+            break
+        standardised += step
+    weights = standardised / scales
+    coefficients = np.zeros(problem.terms)
+    coefficients[problem.active] = weights
+    mse = float(shares @ np.square(target - terms @ weights))
+    return Estimates(coefficients, float(centres[-1] - centres[:-1] @ weights), mse)

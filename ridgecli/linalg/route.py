@@ -1,0 +1,32 @@
+"""What every route to a ridge solution gives."""
+
+from typing import Protocol
+
+from ridgecli.arrays import Vector
+from ridgecli.linalg.problem import Problem
+
+
+class Route(Protocol):
+    """The solution at one penalty, in standardised units. R is the correlation matrix and A = (R + penalty)⁻¹."""
+
+    problem: Problem  # without the terms that a sign constraint holds at zero
+    penalties: Vector
+    coefficients: Vector
+    mse: float
+    df: float  # tr H
+    residual_df: float  # n − 1 − tr H, found without cancellation
+
+    def error_df(self) -> float:
+        """n − 1 − tr(2H − H²)"""
+
+    def inflation(self) -> Vector:
+        """diag(A R A)"""
+
+    def variance_along(self, direction: Vector) -> float:
+        """directionᵀ A R A direction"""
+
+    def leave_one_out(self) -> Vector:
+        """e_i / (1 − h_ii), each times the root of its row's share of the weight."""
+
+    def step(self, gradient: Vector) -> Vector:
+        """A · gradient"""

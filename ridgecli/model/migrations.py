@@ -1,0 +1,24 @@
+"""Saved models of earlier versions, brought up to date as JSON before anything reads them."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def _from_version_1(document: Any) -> Any:
+    """Features become blocks, and each term's penalty per unit of λ is spelled out."""
+    for fit in document["fits"]:
+        blocks = []
+        for feature in fit.pop("features"):
+            block = {"kind": "number", "column": feature["name"]}
+            blocks.append(
+                block if feature["levels"] is None else block | {"kind": "levels", "levels": feature["levels"]}
+            )
+        fit["design"] = {"blocks": blocks}
+        # It matters only among unpenalised terms, where version 1 kept no trace of any --penalty-factor.
+        scales, is_standard = fit["per_term"]["scales"], fit["method"] == "standard"
+        fit["per_term"]["per_lam"] = [max(scale, 1e-100) ** -2 if is_standard else 1.0 for scale in scales]
+    return document
+
+
+# Each takes a document of its version to the next.
+MIGRATIONS: dict[int, Callable[[Any], Any]] = {1: _from_version_1}

@@ -1,0 +1,116 @@
+"""A model applied to a table, a chunk at a time and in order: read → encode → predict."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ridgecli.arrays import Matrix, Vector
+from ridgecli.data.counts import ReadCounts
+from ridgecli.data.notes import mark_notes
+from ridgecli.data.rows import checked_weights
+from ridgecli.errors import UsageError
+from ridgecli.model.fit import MOST_TERMS_WITH_CORRELATION, Fit, Training
+from ridgecli.model.predictor import Event, Events, Predictor
+from ridgecli.options import Options
+from ridgecli.parallel import start_workers
+from ridgecli.phrases import counted, listed, quoted
+from ridgecli.tables.arrow import Strings
+from ridgecli.tables.csv.source import Expectation
+from ridgecli.tables.table import Part, Table
+from ridgecli.tables.values.batch import Batch
+from ridgecli.tables.values.decoder import Decoded, Selection
+from ridgecli.tables.values.labels import MISSING
+
+_NOTES: dict[Event, str] = {
+    "refitted": "with gaps: predicted by the ridge fit on the columns present",
+    "filled": "with gaps: filled with the training means",
+    "too large": f"with gaps: no prediction above {MOST_TERMS_WITH_CORRELATION:,} terms, unless --missing mean",
+    "new level": "with a new level in {}: given the column's average",
+    "far out": "far outside the training range of {}",
+    "new group": "of a group that the model has not seen: no prediction",
+}
+
+
+class Predicted(NamedTuple):
+    kept: list[Strings]
+    values: Matrix  # a column per target, in the target's own units
+    targets: Matrix  # no columns unless labelled
+    weights: Vector | None
+
+
+class Prediction:
+    """`kept` is known once the first chunk has come, and `notes` after the last."""
+
+    def __init__(self, fits: Sequence[Fit], training: Training, data: Any, options: Options, labelled: bool) -> None:
+        """With `labelled`, the targets and the weights are read too."""
+        self.first, self.training, self.data, self.labelled = fits[0], training, data, labelled
+        self.options = replace(options, na=(*training.na, *options.na))
+        refit = options.missing_in_prediction == "refit"
+        self.predictors = {name: Predictor(list(own), refit) for name, own in groupby(fits, lambda fit: fit.target)}
+        self.targets = list(self.predictors)
+        self.names = ["prediction"] if len(self.targets) == 1 else [f"prediction_{target}" for target in self.targets]
+        self.kept: dict[str, int] = {}  # with their positions
+        self.notes: list[str] = []
+        self._weights: str | None = None
+
+    def __iter__(self) -> Iterator[Predicted]:
+        design, events, counts = self.first.design, Events(), ReadCounts()
+        names = [*design.numbers[:50], *design.texts]
+        expect = Expectation(names, keep_blank=True, separator=self.training.separator, decimal=self.training.decimal)
+        with Table(self.data, self.options, expect) as table, start_workers(self.options.threads) as workers:
+            parts = table.parts(self._select(table), "the model")
+            for predicted, own_events, own_counts in workers.map(self._predict, parts, ahead=2):
+                events.update(own_events)
+                counts.absorb(own_counts)
+                yield predicted
+            self.notes += [
+                *table.notes,
+                *mark_notes({name: table.column(name, "the model") for name in design.numbers}),
+            ]
+        for event, note in _NOTES.items():
+            if events[event, None]:
+                columns = [name for kind, name in events if kind == event and name is not None]
+                self.notes.append(f"{counted(events[event, None], 'row')} {note.format(listed(columns, 3))}")
+
+    def _select(self, table: Table) -> Selection:
+        design, training = self.first.design, self.training
+        self.kept = {table.names.names[at]: at for at in table.names.many(self.options.keep, "--keep")}
+        if clash := set(self.kept) & set(self.names):
+            raise UsageError(f"--keep {listed(clash)} would repeat the name of the result", "rename that column")
+        targets = self.targets if self.labelled else []
+        if targets and training.weights and table.names.find(training.weights):
+            self._weights = training.weights
+            self.notes.append(f"rows are weighted by {quoted(training.weights)}, as in training")
+        numbers = [*design.numbers, *targets, *filter(None, [self._weights])]
+        booleans = [name for name in targets if table.column(name, "the model").boolean]
+        return Selection(numbers, [*design.texts, *filter(None, [training.by])], list(self.kept), booleans)
+
+    def _predict(self, part: Part) -> tuple[Predicted, Events, ReadCounts]:
+        decoded, names = part.decoder.decode(part.piece()), self.first.design.numbers
+        numbers, rest = decoded.numbers[:, : len(names)], decoded.numbers[:, len(names) :]
+        batch = Batch(names, numbers, decoded.labels, by=decoded.labels.get(self.training.by or ""))
+        weights = checked_weights(self._weights, rest[:, -1], rest[:, :-1], decoded) if self._weights else None
+        if self.options.missing_in_prediction == "error":
+            self._refuse_gaps(batch, decoded)
+        decoded.raise_first_fault()
+        values, events = np.empty((batch.rows, len(self.targets))), Events()
+        if batch.rows:
+            for column, predictor in zip(values.T, self.predictors.values(), strict=True):
+                column[:], own = predictor.predict(batch, decoded.has_gaps)
+                events |= own
+        if self.first.log_target:
+            with np.errstate(over="ignore"):
+                np.exp(values, out=values)
+        predicted = Predicted(list(map(decoded.texts, self.kept)), values, rest[:, : len(self.targets)], weights)
+        return predicted, events, ReadCounts.of(decoded, part.file)
+
+    def _refuse_gaps(self, batch: Batch, decoded: Decoded) -> None:
+        """An empty text cell is no gap where training had such cells too."""
+        gaps = dict(zip(batch.names, np.isnan(batch.numbers).T, strict=True))
+        trained = {table.block.name for table in self.predictors[self.targets[0]].tables if MISSING in table.codes}
+        gaps |= {name: batch.labels[name].is_missing() for name in self.first.design.texts if name not in trained}
+        for name, rows in gaps.items():
+            decoded.refuse(name, rows, "is a gap", "fill it, or leave out --missing error")

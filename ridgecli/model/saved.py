@@ -1,0 +1,205 @@
+"""A model as versioned JSON, key by key, so that no change to a class changes the files. See docs/model-format.md."""
+
+import json
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ridgecli.arrays import Matrix
+from ridgecli.design.saved import dump_design, load_design
+from ridgecli.documents import expect, number, plain, texts, typed, vector
+from ridgecli.errors import DataError
+from ridgecli.files import replacing
+from ridgecli.model.fit import Fit, PenaltyUsed, PerTerm, Quality, Simulation, Training, Validation
+from ridgecli.model.migrations import MIGRATIONS
+from ridgecli.tables.streams import read_errors
+
+FORMAT, VERSION = "ridgecli-model", 2
+
+
+def save(fits: Sequence[Fit], training: Training, path: str | os.PathLike[str]) -> None:
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "by": training.by,
+        "weights": training.weights,
+        "separator": training.separator,
+        "decimal": training.decimal,
+        "na": training.na,
+        "reading_notes": training.notes,
+        "fits": list(map(_dump_fit, fits)),
+    }
+    with replacing(path) as file:
+        file.write(json.dumps(document, allow_nan=False).encode() + b"\n")
+
+
+def load(path: str | os.PathLike[str]) -> tuple[tuple[Fit, ...], Training]:
+    with read_errors(os.fspath(path)), open(path, "rb") as file:
+        start = file.read(64)
+        text = start + file.read() if start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"") else b"[]"
+    try:
+        document = json.loads(text)
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            hint = "make one with `ridgecli fit --save`; it comes before FILE"
+            raise DataError(f"{path} is not a ridgecli model", hint)
+        if (version := typed(document["version"], int)) > VERSION:
+            message = (
+                f"{path} is a model of format version {version}, newer than the {VERSION} that this ridgecli reads"
+            )
+            raise DataError(message, "upgrade ridgecli")
+        for older in range(version, VERSION):
+            document = MIGRATIONS[older](document)
+        return _load_model(document)
+    except (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:
+        detail = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise DataError(f"{path} is a damaged model: {detail}", "fit and --save it again") from error
+
+
+def _load_model(document: Any) -> tuple[tuple[Fit, ...], Training]:
+    fits = tuple(map(_load_fit, document["fits"]))
+    training = Training(
+        by=typed(document["by"], str | None),
+        weights=typed(document["weights"], str | None),
+        separator=typed(document["separator"], str | None),
+        decimal=document["decimal"],
+        na=texts(document["na"]),
+        notes=texts(document["reading_notes"]),
+    )
+    expect(bool(fits), "it holds no fit")
+    expect(training.decimal in (".", ","), "the decimal mark is unknown")
+    layouts = {(fit.design.numbers, *(block.name for block, _ in fit.design.coded)) for fit in fits}
+    grouped = all((fit.group is None) == (training.by is None) for fit in fits)
+    expect(len(layouts) == 1 and grouped, "its fits do not belong together")
+    return fits, training
+
+
+def _dump_fit(fit: Fit) -> dict[str, Any]:
+    penalty, quality, check, simulation = fit.penalty, fit.quality, fit.validation, fit.simulation
+    return {
+        "method": fit.method,
+        "target": fit.target,
+        "group": fit.group,
+        "rows": fit.rows,
+        "has_intercept": fit.has_intercept,
+        "log_target": fit.log_target,
+        "intercept": fit.intercept,
+        "intercept_std_error": plain(fit.intercept_std_error),
+        "at_means": fit.at_means,
+        "penalty": _object(lam=penalty.lam, p=penalty.p, alpha=penalty.alpha, chosen_by=penalty.chosen_by),
+        "quality": _object(rmse=quality.rmse, r2=quality.r2, df=quality.df),
+        "validation": _object(
+            scheme=check.scheme, folds=check.folds, rmse=check.rmse, r2=check.r2, baseline_rmse=check.baseline_rmse
+        ),
+        "simulation": None if simulation is None else _dump_simulation(simulation),
+        "notes": fit.notes,
+        "design": dump_design(fit.design),
+        "per_term": _dump_per_term(fit.per_term),
+        "correlation": None if fit.correlation is None else fit.correlation[np.tri(len(fit.correlation)) > 0].tolist(),
+    }
+
+
+def _load_fit(record: Any) -> Fit:
+    design, penalty, quality, check = (record[key] for key in ("design", "penalty", "quality", "validation"))
+    design = load_design(design)
+    per_term = _load_per_term(record["per_term"], len(design.names))
+    fit = Fit(
+        method=typed(record["method"], str),
+        target=typed(record["target"], str),
+        group=typed(record["group"], str | None),
+        rows=typed(record["rows"], int),
+        has_intercept=typed(record["has_intercept"], bool),
+        log_target=typed(record["log_target"], bool),
+        intercept=number(record["intercept"]),
+        intercept_std_error=number(record["intercept_std_error"]),
+        at_means=number(record["at_means"]),
+        penalty=PenaltyUsed(
+            number(penalty["lam"]), number(penalty["p"]), number(penalty["alpha"]), typed(penalty["chosen_by"], str)
+        ),
+        quality=Quality(number(quality["rmse"]), number(quality["r2"]), number(quality["df"])),
+        validation=Validation(
+            scheme=typed(check["scheme"], str),
+            folds=typed(check["folds"], int),
+            rmse=number(check["rmse"]),
+            r2=number(check["r2"]),
+            baseline_rmse=number(check["baseline_rmse"]),
+        ),
+        simulation=None if record["simulation"] is None else _load_simulation(record["simulation"]),
+        notes=texts(record["notes"]),
+        design=design,
+        per_term=per_term,
+        correlation=_load_correlation(record, int(np.count_nonzero(per_term.scales)) + 1),
+    )
+    expect(math.isfinite(fit.intercept + fit.at_means), "the intercept is missing")
+    return fit
+
+
+def _dump_simulation(simulation: Simulation) -> dict[str, Any]:
+    return _object(
+        draws=simulation.draws,
+        seed=simulation.seed,
+        gap=simulation.gap,
+        expected_mse=simulation.expected_mse,
+        least_squares_expected_mse=simulation.least_squares_expected_mse,
+    )
+
+
+def _load_simulation(record: Any) -> Simulation:
+    return Simulation(
+        draws=typed(record["draws"], int),
+        seed=typed(record["seed"], int),
+        gap=number(record["gap"]),
+        expected_mse=number(record["expected_mse"]),
+        least_squares_expected_mse=number(record["least_squares_expected_mse"]),
+    )
+
+
+def _dump_per_term(terms: PerTerm) -> dict[str, Any]:
+    return _object(
+        estimates=terms.estimates,
+        std_errors=terms.std_errors,
+        vifs=terms.vifs,
+        simulated=terms.simulated,
+        penalties=terms.penalties,
+        per_lam=terms.per_lam,
+        means=terms.means,
+        scales=terms.scales,
+        low=terms.low,
+        high=terms.high,
+        had_gaps=terms.had_gaps,
+        nonneg=terms.nonneg,
+    )
+
+
+def _load_per_term(record: Any, size: int) -> PerTerm:
+    terms = PerTerm(
+        estimates=vector(record, "estimates", size),
+        std_errors=vector(record, "std_errors", size, complete=False),
+        vifs=vector(record, "vifs", size, complete=False),
+        simulated=vector(record, "simulated", size, complete=False),
+        penalties=vector(record, "penalties", size),
+        per_lam=vector(record, "per_lam", size),
+        means=vector(record, "means", size),
+        scales=vector(record, "scales", size),
+        low=vector(record, "low", size, complete=False),
+        high=vector(record, "high", size, complete=False),
+        had_gaps=vector(record, "had_gaps", size) > 0,
+        nonneg=vector(record, "nonneg", size) > 0,
+    )
+    expect(min(terms.scales.min(), terms.penalties.min(), terms.per_lam.min()) >= 0, "a scale or a penalty is negative")
+    return terms
+
+
+def _load_correlation(record: Any, size: int) -> Matrix | None:
+    if record["correlation"] is None:
+        return None
+    triangle = vector(record, "correlation", size * (size + 1) // 2)
+    matrix = np.zeros((size, size))
+    matrix[np.tril_indices(size)] = triangle
+    return matrix + np.tril(matrix, -1).T
+
+
+def _object(**values: Any) -> dict[str, Any]:
+    return {key: plain(value) for key, value in values.items()}

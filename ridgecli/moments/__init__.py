@@ -1,0 +1,1 @@
+"""Means and cross-products of rows, in a form that merges."""

@@ -1,1 +1,0 @@
-"""The arithmetic: summaries, solvers and validation, on arrays alone."""

@@ -1,0 +1,1 @@
+"""A report as a rich table, CSV, JSON or Markdown."""

@@ -1,0 +1,1 @@
+"""Delimited text as grids of cells."""

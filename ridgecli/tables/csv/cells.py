@@ -1,0 +1,119 @@
+"""A chunk of text as a grid. numpy finds the cells, and pyarrow converts them where they lie, in one call."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ridgecli.arrays import Bytes, Indices, Mask, Matrix
+from ridgecli.errors import DataError
+from ridgecli.phrases import counted, quoted
+from ridgecli.tables import arrow
+from ridgecli.tables.csv.chunks import Chunk
+from ridgecli.tables.csv.lines import Lines, split_lines
+from ridgecli.tables.grid import Kind, Place, count_lines
+from ridgecli.tables.values.numbers import cast_plain
+
+LEADING_CELLS = 4
+ENCODING_HINT = "name its encoding with --encoding; cp1252 and utf-16 are the usual ones"
+
+
+class UnclosedQuote(DataError):
+    pass
+
+
+@dataclass(frozen=True)
+class Cells:
+    lines: Lines
+    starts: Indices  # rows × columns
+    ends: Indices
+    origin: Place
+    line_per_row: bool
+
+    @classmethod
+    def parse(cls, chunk: Chunk, separator: str, width: int, keep_blank: bool = False) -> Self:
+        """With `keep_blank`, a row of the right number of empty cells is a row."""
+        check_utf8(chunk.data, chunk.place)
+        lines = split_lines(chunk.data, separator)
+        if lines.unclosed is not None:
+            place = chunk.place.ahead(lines.lines_before(lines.unclosed))
+            raise UnclosedQuote(f"{place}: a quote is opened and never closed", 'close it, or write it twice ("")')
+        lines = lines.keep(~lines.blank(separator) | ((lines.widths == width) if keep_blank else False))
+        if (lines.widths != width).any():
+            row = int(np.argmax(lines.widths != width))
+            first, count = int(lines.firsts[row]), int(lines.widths[row])
+            text = quoted(separator.join(lines.cells(first, min(count, 60))))
+            place = chunk.place.ahead(lines.lines_before(lines.starts[first]))
+            remedy = "quote the cell that holds the separator" if count > width else "add the missing cells"
+            hint = f"{remedy}, or delete the line if it is a note or a footer"
+            raise DataError(f"{place}: {text} has {counted(count, 'cell')}, where {width} are expected", hint)
+        starts, ends = lines.starts.reshape(-1, width), lines.ends.reshape(-1, width)
+        return cls(lines, starts, ends, chunk.place, len(starts) == chunk.lines)
+
+    @property
+    def rows(self) -> int:
+        return len(self.starts)
+
+    def place(self, row: int) -> Place:
+        return self.origin.ahead(row if self.line_per_row else self.lines.lines_before(self.starts[row, 0]))
+
+    def leading_cells(self, row: int) -> list[str]:
+        width = self.starts.shape[1]
+        return self.lines.cells(row * width, min(width, LEADING_CELLS))
+
+    def declared(self, column: int) -> Kind | None:
+        return None
+
+    def texts(self, columns: Indices, cells: Indices | None = None) -> arrow.Strings:
+        if cells is None:
+            offsets = _interleaved(*self._bounds(columns))
+        else:
+            rows, across = np.divmod(cells, len(columns))
+            offsets = _interleaved(self.starts[rows, columns[across]], self.ends[rows, columns[across]])
+        return arrow.take(arrow.from_offsets(self.lines.data, offsets), np.arange(0, len(offsets) - 1, 2))
+
+    def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
+        starts, ends = self._bounds(columns)
+        # A number ends in a digit; NA, inf, 12% and most else do not. Before an empty cell stands a separator.
+        plain = self.lines.data.take(ends - 1) - np.uint8(ord("0")) <= 9
+        # The separators between the cells are the odd slots, and null.
+        valid = plain.astype("<u2").view(bool).ravel()
+        values = cast_plain(arrow.from_offsets(_with_points(self.lines.data, mark), _interleaved(starts, ends), valid))
+        if values is None:
+            return np.full(plain.shape, np.nan), ends > starts
+        numbers = values[::2].reshape(plain.shape)
+        if plain.all():
+            return numbers.copy(order="F" if self.rows >= len(columns) else "C"), None
+        return np.asfortranarray(np.where(plain, numbers, np.nan)), (ends > starts) & ~plain
+
+    def _bounds(self, columns: Indices) -> tuple[Indices, Indices]:
+        if columns[-1] - columns[0] == len(columns) - 1:
+            run = slice(columns[0], columns[-1] + 1)
+            return self.starts[:, run], self.ends[:, run]
+        return self.starts.take(columns, axis=1), self.ends.take(columns, axis=1)
+
+
+def check_utf8(data: bytes, place: Place) -> None:
+    try:
+        # Unlike `isascii`, numpy lets other threads run meanwhile.
+        if np.frombuffer(data, np.uint8).max(initial=0) > 127:
+            data.decode()
+    except UnicodeDecodeError as error:
+        place = place.ahead(count_lines(data[: error.start]))
+        raise DataError(f"{place}: the byte 0x{data[error.start]:02x} is not UTF-8 text", ENCODING_HINT) from None
+
+
+def _interleaved(starts: Indices, ends: Indices) -> Indices:
+    offsets = np.empty(2 * starts.size + 1, np.int32)
+    pairs = offsets[:-1].reshape(*starts.shape, 2)
+    pairs[..., 0], pairs[..., 1] = starts, ends
+    offsets[-1] = offsets[-2] if starts.size else 0
+    return offsets
+
+
+def _with_points(data: Bytes, mark: str) -> Bytes:
+    """Swap commas and points, which differ in one bit, so that a decimal comma converts and a point does not."""
+    if mark == ".":
+        return data
+    swapped: Bytes = data ^ (((data | 2) == ord(".")).view(np.uint8) * np.uint8(2))
+    return swapped

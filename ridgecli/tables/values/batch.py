@@ -1,0 +1,73 @@
+"""The rows that take part in a fit, as numbers and codes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ridgecli.arrays import Indices, Mask, Matrix, Vector
+from ridgecli.tables.values.labels import Labels
+
+
+@dataclass(frozen=True)
+class Batch:
+    names: tuple[str, ...]  # of the number columns
+    numbers: Matrix  # with NaN for gaps. In a fit, the targets come last
+    labels: Mapping[str, Labels] = field(default_factory=dict)
+    weights: Vector | None = None
+    by: Labels | None = None
+    subjects: Labels | None = None  # the --cv-group column
+    times: Vector | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.numbers)
+
+    @classmethod
+    def join(cls, parts: Sequence["Batch"]) -> "Batch":
+        """A copy of the parts' rows in order, with the text columns that all parts have."""
+        shape = sum(part.rows for part in parts), parts[0].numbers.shape[1]
+        # numpy is fastest along the direction that lies together in memory, so that is the longer one.
+        numbers = np.empty(shape, order="F" if shape[0] >= shape[1] else "C")
+        np.concatenate([part.numbers for part in parts], out=numbers)
+        names = [name for name in parts[0].labels if all(name in part.labels for part in parts)]
+        labels = {name: Labels.join([part.labels[name] for part in parts]) for name in names}
+        others = {name: _join([getattr(part, name) for part in parts]) for name in _PER_ROW}
+        return cls(parts[0].names, numbers, labels, **others)
+
+    def take(self, rows: Mask | Indices) -> "Batch":
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
+        labels = {name: column.take(chosen) for name, column in self.labels.items()}
+        others = {name: None if (column := getattr(self, name)) is None else column.take(chosen) for name in _PER_ROW}
+        return Batch(self.names, self.numbers.T.take(chosen, axis=1).T, labels, **others)
+
+    def with_numbers(self, columns: Indices) -> "Batch":
+        """Only these number columns, which are in rising order."""
+        if len(columns) == len(self.names):
+            return self
+        numbers = self.numbers.T[columns].T if self.numbers.flags.f_contiguous else self.numbers.take(columns, axis=1)
+        return replace(self, names=tuple(self.names[at] for at in columns.tolist()), numbers=numbers)
+
+    def without(self, names: Collection[str]) -> "Batch":
+        if not any(name in self.labels for name in names):
+            return self
+        return replace(self, labels={name: column for name, column in self.labels.items() if name not in names})
+
+
+_PER_ROW = ("weights", "by", "subjects", "times")
+
+
+def _join(columns: list[Any]) -> Any:
+    if columns[0] is None:
+        return None
+    return Labels.join(columns) if isinstance(columns[0], Labels) else np.concatenate(columns)
+
+
+def rows_by_key(keys: Indices) -> list[tuple[int, Indices]]:
+    """Each key that occurs, with its rows in order."""
+    # Sorting 16-bit keys takes linear time.
+    order = np.argsort(keys.astype(np.uint16) if keys.max(initial=0) < 1 << 16 else keys, kind="stable")
+    ordered = keys[order]
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+    return list(zip(ordered[starts].tolist(), np.split(order, starts[1:]), strict=False))

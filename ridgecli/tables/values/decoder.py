@@ -1,0 +1,182 @@
+"""Turns the wanted columns of each grid into numbers and labels."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ridgecli.arrays import Indices, Mask, Matrix
+from ridgecli.errors import DataError
+from ridgecli.options import Options
+from ridgecli.phrases import argument, quoted
+from ridgecli.tables.arrow import Strings
+from ridgecli.tables.grid import Grid, Kind, Place
+from ridgecli.tables.values.kinds import Cell, Column, cell_at, judge
+from ridgecli.tables.values.labels import Labels
+from ridgecli.tables.values.numbers import Numbers, looks_like_number, read_numbers
+
+# The square of this, summed over any number of rows, stays finite.
+LARGEST_NUMBER = 1e145
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns that a job reads. One that is empty so far may be in both lists, until its cells decide."""
+
+    numbers: Sequence[str]
+    labels: Sequence[str] = ()
+    others: Sequence[str] = ()  # read by the job itself, from the grid
+    booleans: Collection[str] = ()  # number columns in which true and yes are 1, false and no are 0
+    features: Collection[str] = ()  # those that --categorical or --drop would be a remedy for
+
+
+class Finding(NamedTuple):
+    """What one grid showed of a column that the head had left open."""
+
+    column: Column
+    place: Place
+
+
+@dataclass
+class Decoded:
+    grid: Grid
+    positions: Mapping[str, int]
+    numbers: Matrix
+    labels: dict[str, Labels] = field(default_factory=dict)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    faults: dict[str, tuple[int, DataError]] = field(default_factory=dict)  # each column's first, with its row
+    has_gaps: bool = False
+
+    def refuse(self, name: str, rows: Mask, complaint: str, hint: str) -> None:
+        """Record a fault at the first of these rows, if there are any."""
+        if rows.any():
+            row, cell = self.first_cell(name, rows)
+            self.faults.setdefault(name, (row, cell_error(name, cell, complaint, hint)))
+
+    def first_cell(self, name: str, rows: Mask) -> tuple[int, Cell]:
+        row = int(np.argmax(rows))
+        return row, cell_at(self.grid, row, self.positions[name])
+
+    def texts(self, name: str) -> Strings:
+        return self.grid.texts(np.array([self.positions[name]]))
+
+    def raise_first_fault(self) -> None:
+        if self.faults:
+            raise min(self.faults.values(), key=lambda fault: fault[0])[1]
+
+
+class Decoder:
+    """For one file: `positions` says where it has each column, and `columns` what its head showed."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        positions: Mapping[str, int],
+        columns: Mapping[str, Column],
+        options: Options,
+        usual_mark: str,
+    ) -> None:
+        self.selection, self.positions = selection, positions
+        self.options, self.usual_mark = options, usual_mark
+        self.places = np.array([positions[name] for name in selection.numbers], np.intp)
+        self.either = set(selection.labels).intersection(selection.numbers, selection.features)
+        # Text where the job reads numbers is left open, for each grid to show what it is.
+        unsure = [name for name in selection.numbers if columns[name].kind is not Kind.NUMBER]
+        columns = {**columns, **dict.fromkeys([*unsure, *self.either], Column(Kind.EMPTY))}
+        # Columns that are read alike are read in one call.
+        groups: dict[tuple[str, bool, bool], list[int]] = defaultdict(list)
+        for slot in np.argsort(self.places).tolist():
+            name = selection.numbers[slot]
+            column = columns[name]
+            groups[column.mark or usual_mark, column.spelled, name in selection.booleans].append(slot)
+        self.groups = {style: np.array(slots) for style, slots in groups.items()}
+        self.is_open = np.array(
+            [columns[name].mark is None and name not in selection.booleans for name in selection.numbers], bool
+        )
+        self.is_empty = np.array([columns[name].kind is Kind.EMPTY for name in selection.numbers], bool)
+
+    def decode(self, grid: Grid, ignored: Collection[str] = ()) -> Decoded:
+        decoded = Decoded(grid, self.positions, np.empty((grid.rows, len(self.places)), order="F"))
+        for (mark, _, booleans), slots in self.groups.items() if grid.rows else ():
+            numbers = read_numbers(grid, self.places[slots], mark, self.options.na, booleans)
+            if len(self.groups) == 1 and not self.is_open.any() and (np.diff(slots) == 1).all():
+                decoded.numbers = numbers.values
+            else:
+                decoded.numbers.T[slots] = numbers.values.T
+            self._note_odd_cells(decoded, slots, numbers, self._settle_open(decoded, slots, numbers))
+        self._check_sizes(decoded)
+        for name in self.selection.labels:
+            if name in self.either and name in decoded.findings and decoded.findings[name].column.kind is Kind.NUMBER:
+                decoded.labels[name] = Labels.all_missing(grid.rows)
+            elif name not in ignored:
+                decoded.labels[name] = Labels.read(grid, self.positions[name], self.options.na)
+        return decoded
+
+    def _settle_open(self, decoded: Decoded, slots: Indices, numbers: Numbers) -> Indices:
+        """Judge afresh the open columns that show something new here: a first value, or a first decimal mark."""
+        at = np.flatnonzero(self.is_open[slots])
+        if not len(at):
+            return at
+        values = numbers.values if len(at) == len(slots) else numbers.values[:, at]
+        news = (values > np.floor(values)).any(axis=0)
+        if (empty := self.is_empty[slots[at]]).any():
+            news |= empty & ~np.isnan(values).all(axis=0)
+        for mask in (numbers.odd, numbers.spelled):
+            news |= False if mask is None else mask[:, at].any(axis=0)
+        grid, slots = decoded.grid, slots[at[news]]
+        judged = judge(grid, self.places[slots], self.options, self.usual_mark).columns
+        for slot, column in zip(slots.tolist(), judged, strict=True):
+            name = self.selection.numbers[slot]
+            if column.kind is Kind.NUMBER or name not in self.either:
+                again = read_numbers(grid, self.places[[slot]], column.mark or self.usual_mark, self.options.na)
+                decoded.numbers[:, slot] = again.values[:, 0]
+                self._note_odd_cells(decoded, np.array([slot]), again, np.empty(0, np.intp))
+            if column.kind is Kind.NUMBER or name in self.either:
+                row = int(np.argmax(~np.isnan(decoded.numbers[:, slot])))
+                decoded.findings[name] = Finding(
+                    column, column.first_text.place if column.first_text else grid.place(row)
+                )
+        return at[news]
+
+    def _note_odd_cells(self, decoded: Decoded, slots: Indices, numbers: Numbers, handled: Indices) -> None:
+        if numbers.odd is None:
+            return
+        for at in np.setdiff1d(np.flatnonzero(numbers.odd.any(axis=0)), handled).tolist():
+            name = self.selection.numbers[slots[at]]
+            row, cell = decoded.first_cell(name, numbers.odd[:, at])
+            decoded.faults[name] = row, not_a_number(name, cell, name in self.selection.features)
+
+    def _check_sizes(self, decoded: Decoded) -> None:
+        numbers = decoded.numbers
+        largest = np.maximum(numbers.max(initial=0), -numbers.min(initial=0))
+        decoded.has_gaps = bool(np.isnan(largest))
+        if largest <= LARGEST_NUMBER:
+            return
+        huge = np.abs(numbers) > LARGEST_NUMBER
+        for slot in np.flatnonzero(huge.any(axis=0)).tolist():
+            name = self.selection.numbers[slot]
+            row, cell = decoded.first_cell(name, huge[:, slot])
+            complaint = f"is too large to square (the limit is {LARGEST_NUMBER:g})"
+            hint = f"correct or rescale it, or read it as a gap with --na={argument(cell.text)}"
+            decoded.refuse(name, huge[:, slot], "is infinite" if np.isinf(numbers[row, slot]) else complaint, hint)
+
+
+def cell_error(name: str, cell: Cell, complaint: str, hint: str) -> DataError:
+    return DataError(f"{cell.place}, column {quoted(name)}: {quoted(cell.text)} {complaint}", hint)
+
+
+def not_a_number(name: str, cell: Cell, is_feature: bool) -> DataError:
+    if looks_like_number(cell.text):
+        hint = "write the column's numbers one way, or set the mark with --decimal"
+        return cell_error(name, cell, "has another decimal mark than the rest of the column", hint)
+    ways = ["correct the cell", f"read it as a gap with --na {argument(cell.text)}"]
+    if is_feature:
+        ways += [
+            f"make levels with --categorical {argument(name)}",
+            f"leave the column out with --drop {argument(name)}",
+        ]
+    return cell_error(
+        name, cell, "is not a number", f"{', '.join(ways)}, or delete the line if it is units, totals or a header"
+    )

@@ -1,0 +1,115 @@
+"""What each column holds, and which decimal mark it uses, judged from one grid."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ridgecli.arrays import Indices
+from ridgecli.options import Options
+from ridgecli.tables import arrow
+from ridgecli.tables.grid import Grid, Kind, Place
+from ridgecli.tables.values.dates import DATE
+from ridgecli.tables.values.numbers import FALSE, TRUE, Numbers, read_numbers
+
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?(?!(?:st|nd|rd|th)$)([^\W\d_°][^\W\d_/]{0,7}(?:/\w{1,4}|[23])?|°[CF]?)")
+
+
+class Cell(NamedTuple):
+    place: Place
+    text: str
+
+
+class Column(NamedTuple):
+    kind: Kind
+    mark: str | None = None  # None while only whole numbers have been seen
+    spelled: bool = False  # some of its numbers need more than a cast
+    ambiguous: str | None = None  # a cell like 1,234, where no other cell of the column settles the mark
+    boolean: bool = False
+    first_text: Cell | None = None
+
+
+class Judgement(NamedTuple):
+    columns: list[Column]
+    usual_mark: str
+
+
+def judge(grid: Grid, columns: Indices, options: Options, usual_mark: str) -> Judgement:
+    """Where a column's own cells leave its mark open, the other columns decide, and failing them `usual_mark`."""
+    usual_mark = options.decimal or usual_mark
+    declared = [grid.declared(position) for position in columns.tolist()]
+    open_columns = columns[[kind is None for kind in declared]]
+    judged = iter([Column(Kind.EMPTY)] * len(open_columns))
+    if grid.rows and len(open_columns):
+        found, usual_mark = _judge_open(grid, open_columns, options, usual_mark)
+        judged = iter(found)
+    return Judgement([Column(kind) if kind else next(judged) for kind in declared], usual_mark)
+
+
+def cell_at(grid: Grid, row: int, column: int) -> Cell:
+    return Cell(grid.place(row), grid.texts(np.array([column]), np.array([row]))[0].as_py().strip())
+
+
+class _Trial:
+    """The columns as one decimal mark reads them, with a count per column."""
+
+    def __init__(self, grid: Grid, columns: Indices, mark: str, na: Sequence[str]) -> None:
+        self.mark, self.numbers = mark, read_numbers(grid, columns, mark, na)
+        values, odd, spelled = self.numbers
+        self.known, self.odd, self.spelled, self.fractions = (
+            [0] * len(columns) if mask is None else mask.sum(axis=0).tolist()
+            for mask in (~np.isnan(values), odd, spelled, values > np.floor(values))
+        )
+
+    def beats(self, rival: "_Trial") -> list[bool]:
+        return [odd < min(theirs, known) for odd, theirs, known in zip(self.odd, rival.odd, self.known, strict=True)]
+
+
+def _judge_open(grid: Grid, columns: Indices, options: Options, usual_mark: str) -> tuple[list[Column], str]:
+    usual = other = _Trial(grid, columns, usual_mark, options.na)
+    if options.decimal is None and (usual_mark == "," or any(usual.odd) or any(usual.spelled)):
+        other = _Trial(grid, columns, "," if usual_mark == "." else ".", options.na)
+    is_usual, is_other = usual.beats(other), other.beats(usual)
+    fallback = other if any(is_other) and not any(is_usual) else usual
+    differs = (usual.numbers.values < other.numbers.values) | (usual.numbers.values > other.numbers.values)
+    is_ambiguous = np.logical_or.reduce(differs, axis=0).tolist()
+    judged = []
+    for at, position in enumerate(columns.tolist()):
+        proved = usual if is_usual[at] else other if is_other[at] else None
+        trial = proved or fallback
+        if trial.odd[at] and (text := _text_column(grid, position, trial.numbers, at)):
+            judged.append(text)
+        elif not trial.known[at] and not trial.odd[at]:
+            judged.append(Column(Kind.EMPTY))
+        else:
+            example = (
+                cell_at(grid, int(np.argmax(differs[:, at])), position).text
+                if is_ambiguous[at] and not proved
+                else None
+            )
+            settled = trial.fractions[at] or proved or example or options.decimal
+            judged.append(Column(Kind.NUMBER, trial.mark if settled else None, bool(trial.spelled[at]), example))
+    return judged, fallback.mark
+
+
+def _text_column(grid: Grid, column: int, numbers: Numbers, at: int) -> Column | None:
+    """None if the odd cells are better seen as faults in a column of numbers."""
+    assert numbers.odd is not None
+    rows, values = np.flatnonzero(numbers.odd[:, at]), numbers.values[:, at]
+    values = values[~np.isnan(values)]
+    spellings, codes = arrow.distinct(pc.utf8_trim_whitespace(grid.texts(np.array([column]), rows)))
+    filled = len(rows) + len(values)
+    if arrow.matches(spellings, DATE)[codes].sum() > 0.75 * filled:
+        return Column(Kind.DATE, first_text=cell_at(grid, int(rows[0]), column))
+    few_spellings = len(spellings) <= 2 and (len(values) >= len(rows) or len(np.unique(values)) > 10)
+    if len(rows) < filled / 10 or few_spellings or _have_a_unit(spellings.slice(0, 200).to_pylist()):
+        return None
+    boolean = not len(values) and bool(arrow.matches(spellings, f"{TRUE}|{FALSE}").all())
+    return Column(Kind.TEXT, boolean=boolean, first_text=cell_at(grid, int(rows[0]), column))
+
+
+def _have_a_unit(spellings: Sequence[str]) -> bool:
+    units = [found[1] for text in spellings if len(text) < 40 and (found := _WITH_UNIT.fullmatch(text))]
+    return len(units) > max(2, 0.9 * len(spellings)) and len(set(units)) <= 1 + (len(units) > 20)
