@@ -1,6 +1,7 @@
 """Files that are written whole or not at all."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,23 +9,50 @@ from typing import BinaryIO
 
 from ridgecli.errors import DataError, UsageError
 
+_DESCRIPTORS = re.compile(r"/dev/fd|/proc/(\d+)(?:/task/\d+)?/fd")
 _drafts: set[str] = set()
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A stream whose bytes take the place of `path` only when the block ends without an error."""
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            # A device or a named pipe has no earlier content, and must not be renamed over.
-            with open(path, "wb") as stream:
-                yield stream
-        else:
+    with _write_errors(path):
+        if (in_place := _open_in_place(os.fspath(path))) is None:
+            _check_writable(path)
             yield from _draft_then_rename(os.path.realpath(path))
+        else:
+            with in_place:
+                yield in_place
+
+
+@contextmanager
+def _write_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
         raise DataError(f"cannot write {path}: {error.strerror}", "check the folder, its rights and space") from error
+
+
+def _open_in_place(path: str) -> BinaryIO | None:
+    """A descriptor such as /dev/stdout, a device or a pipe, none of which may be emptied or renamed over."""
+    for _ in range(40):
+        folder, name = os.path.split(path)
+        if (owner := _DESCRIPTORS.fullmatch(os.path.realpath(folder))) and name.isdecimal():
+            # A duplicate shares its position with whoever else writes to it.
+            is_ours = owner[1] is None or int(owner[1]) == os.getpid()
+            return open(os.dup(int(name)), "wb") if is_ours else open(path, "ab")
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return open(path, "wb") if os.path.exists(path) and not os.path.isfile(path) else None
+
+
+def _check_writable(path: str | os.PathLike[str]) -> None:
+    """Renaming needs rights to the folder alone, so it would pass over the file's own protection."""
+    if os.path.isfile(path):
+        os.close(os.open(path, os.O_WRONLY))
 
 
 def _draft_then_rename(path: str) -> Iterator[BinaryIO]:
@@ -68,6 +96,8 @@ def check_outputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:
             raise UsageError(f"{path} is named for two outputs", "give each its own file")
         if os.path.isdir(real) or not (os.path.exists(path) or os.path.isdir(os.path.dirname(real))):
             raise DataError(f"cannot write {path}", "name a file in a folder that exists")
+        with _write_errors(path):
+            _check_writable(path)
         written.add(real)
 
 

@@ -67,18 +67,18 @@ def start_workers(threads: int | None) -> Iterator[Workers]:
             pool.shutdown(cancel_futures=True)
 
 
-def within(seconds: float, call: Callable[[], Result]) -> Result:
-    """The result of `call`, or TimeoutError. A call that never returns does not hold up the program's exit."""
+def in_background(call: Callable[[], Result]) -> Future[Result]:
+    """For a call that may never return, which must not hold up the program's exit."""
     outcome: Future[Result] = Future()
 
     def work() -> None:
         try:
             outcome.set_result(call())
-        except Exception as error:
+        except BaseException as error:
             outcome.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    return outcome.result(seconds)
+    return outcome
 
 
 def keep_chunks_on_the_heap() -> None:

@@ -17,6 +17,7 @@ from ridgecli.files import discard_drafts
 from ridgecli.parallel import keep_chunks_on_the_heap
 
 PIPE_CLOSED = 141
+STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGALRM", "SIGUSR1", "SIGUSR2", "SIGXCPU")
 
 
 def main() -> NoReturn:
@@ -30,8 +31,10 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupted)
+    for number in [getattr(signal, name) for name in STOPPING_SIGNALS if hasattr(signal, name)]:
+        # One that the caller ignores, as nohup does, stays ignored.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupted)
     # The job gets a thread of its own, so that this one can answer Ctrl-C in the middle of a long LAPACK call.
     threading.stack_size(16 << 20)
     job = threading.Thread(target=lambda: _leave(_run(sys.argv[1:])), daemon=True)

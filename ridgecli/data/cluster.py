@@ -22,7 +22,7 @@ from ridgecli.parallel import Workers, keep_chunks_on_the_heap, single_threaded_
 from ridgecli.tables.csv.cells import UnclosedQuote
 from ridgecli.tables.csv.source import Expectation, TextSource
 from ridgecli.tables.grid import Span
-from ridgecli.tables.streams import read_errors
+from ridgecli.tables.streams import changed, read_errors
 from ridgecli.tables.table import Table
 from ridgecli.version import __version__
 
@@ -150,7 +150,10 @@ def _attempt(work: Callable[[Job, Task, Table], Any], job: Job, task: Task) -> A
             message = f"a worker cannot see {task.path}, or sees another file there"
             raise DataError(message, "use a path that all machines share")
         with Table(task.path, job.roles.options, job.expect) as table, single_threaded_blas():
-            return work(job, task._replace(assigner=deepcopy(task.assigner)), table)
+            result = work(job, task._replace(assigner=deepcopy(task.assigner)), table)
+        if os.path.getsize(task.path) < task.size:
+            raise changed(task.path)
+        return result
     except RidgeError as error:
         return Failure(task.file, error)
 

@@ -46,6 +46,27 @@ class _Rejoined(io.RawIOBase):
         return count
 
 
+class _Unchanged(io.RawIOBase):
+    """A file that may grow while it is read. If it is cut or rewritten, its end is an error and not fewer rows."""
+
+    def __init__(self, file: Any, name: str) -> None:
+        self.file, self.name, self.opened = file, name, os.fstat(file.fileno())
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self.file.readinto(buffer):
+            return int(count)
+        now, opened = os.fstat(self.file.fileno()), self.opened
+        was_written = (now.st_mtime_ns, now.st_size) != (opened.st_mtime_ns, opened.st_size)
+        only_grew = opened.st_size < now.st_size and opened.st_size <= self.file.tell() <= now.st_size
+        if was_written and not only_grew:
+            raise changed(self.name)
+        return 0
+
+
+def changed(name: str) -> DataError:
+    return DataError(f"{name} changed while it was being read", "run again once nothing writes to it")
+
+
 def open_stream(path: str, closing: ExitStack, on_read: Callable[[int], None] | None = None) -> Stream:
     name = "standard input" if path == STDIN else path
     if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
@@ -55,8 +76,9 @@ def open_stream(path: str, closing: ExitStack, on_read: Callable[[int], None] | 
         is_file = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
         if not is_file:
             _widen_pipe(raw.fileno())
+        rest = _Unchanged(raw, name) if is_file else raw
         signature = raw.read(SIGNATURE_BYTES)
-        file = io.BufferedReader(_Rejoined(signature, raw, on_read))
+        file = io.BufferedReader(_Rejoined(signature, rest, on_read))
         if (unpacked := _decompressed(file, signature)) is None:
             return Stream(name, file, signature, path if is_file and path != STDIN else None)
         signature = closing.enter_context(unpacked).read(SIGNATURE_BYTES)

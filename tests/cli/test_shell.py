@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -105,13 +106,16 @@ def test_a_closed_pipe_is_silent(model, write):
 
 
 @posix
-def test_ctrl_c_is_silent_and_leaves_nothing(model, tmp_path):
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"])
+def test_a_signal_is_silent_and_leaves_nothing(stop, model, tmp_path):
     (folder := tmp_path / "out").mkdir()
-    with subprocess.Popen([*COMMAND, "predict", model, "-o", folder / "p.csv"], **PIPES) as process:
+    number = getattr(signal, stop)
+    heeded = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
+    with subprocess.Popen([*COMMAND, "predict", model, "-o", folder / "p.csv"], **PIPES, **heeded) as process:
         while not os.listdir(folder) and process.poll() is None:
             time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(30), process.stderr.read(), os.listdir(folder)) == (130, b"", [])
+        process.send_signal(number)
+        assert (process.wait(30), process.stderr.read(), os.listdir(folder)) == (128 + number, b"", [])
 
 
 @posix
@@ -132,3 +136,47 @@ def test_a_plain_fit_imports_no_heavy_library(form):
     modules = {row.rpartition("|")[2].strip() for row in imported.splitlines()}
     assert "numpy" in modules
     assert not modules & {"pandas", "scipy", "matplotlib", "dask", "distributed", "plotext"}
+
+
+@posix
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "link"])
+@pytest.mark.parametrize("mode", ["ab", "r+b"])
+def test_an_open_descriptor_is_written_where_it_stands(name, mode, model, write, tmp_path):
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    with (log := write("earlier\n")).open(mode, buffering=0) as file:
+        file.seek(0, os.SEEK_END)
+        subprocess.run([*COMMAND, "show", model, "-o", name], **PIPES | {"stdout": file}, cwd=tmp_path, check=True)
+        file.write(b"later\n")
+    assert log.read_text() == f"earlier\n{run('show', model).stdout}later\n"
+
+
+@posix
+@pytest.mark.parametrize("option", ["--output", "--save"])
+def test_a_write_protected_file_is_refused(option, write):
+    (kept := write("precious")).chmod(0o444)
+    # Root may write to anything, unless it gives up that right.
+    unprivileged = (
+        ["setpriv", "--bounding-set", "-dac_override", "--inh-caps", "-dac_override"] if os.getuid() == 0 else []
+    )
+    if unprivileged and not shutil.which("setpriv"):
+        pytest.skip("root cannot be kept from writing here")
+    done = subprocess.run([*unprivileged, *COMMAND, "fit", SAMPLES / "data.csv", option, kept], **PIPES)
+    assert (done.returncode, b"cannot write" in done.stderr, kept.read_text()) == (1, True, "precious")
+
+
+@pytest.mark.parametrize("change", ["cut ahead", "cut behind", "rewritten", "grown"])
+def test_a_file_that_changes_while_it_is_read_is_refused_unless_it_only_grew(change, write):
+    path = write(text := SIX_ROWS + "7,60,15\n" * 400_000)
+    os.utime(path, (0, 0))
+    contents = {"cut ahead": text[:-8000], "cut behind": SIX_ROWS, "rewritten": text.replace("7", "8")}
+    contents = [contents.get(change, text + "8,80,16\n")]
+
+    def interfere(read, total):
+        if read > 1_500_000 and contents:
+            path.write_text(contents.pop())
+
+    if change == "grown":
+        assert ridgecli.fit(path, lam=1, progress=interfere).fits[0].rows == 400_007
+    else:
+        with pytest.raises(ridgecli.DataError, match="changed while"):
+            ridgecli.fit(path, lam=1, progress=interfere)

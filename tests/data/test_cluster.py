@@ -1,5 +1,6 @@
 """A real scheduler and worker processes, on loopback."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -136,3 +137,26 @@ def test_a_worker_killed_mid_run_changes_nothing(address, frame, write):
         [float(row.split(",")[1]) for row in text.splitlines()[1:]] for text in (printed, run(*arguments).stdout)
     )
     assert_allclose(there, here, rtol=1e-9)
+
+
+def test_a_tls_address_without_certificates_gets_a_message():
+    done = run("fit", SAMPLES / "data.csv", "--scheduler", free_address().replace("tcp", "tls"))
+    assert (done.returncode, "TLS certificates" in done.stderr) == (1, True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_a_frozen_worker_and_a_frozen_or_dead_scheduler_are_named(frame, write, monkeypatch):
+    monkeypatch.setattr("ridgecli.data.scheduler.SILENCE_SECONDS", 2)
+    paths = [write(frame)] * 20
+    with scheduler(address := free_address()) as head, worker(address, "only") as hand:
+        with Client(address, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=60)
+        for process, stop, message in (
+            (hand, signal.SIGSTOP, "worker at .* has not answered"),
+            (head, signal.SIGSTOP, "scheduler has not answered"),
+            (head, signal.SIGKILL, "lost the scheduler"),
+        ):
+            with pytest.raises(ridgecli.DataError, match=message):
+                ridgecli.fit(paths, scheduler=address, progress=lambda *_, to=process, stop=stop: to.send_signal(stop))
+            process.send_signal(signal.SIGCONT)
+            time.sleep(1)
