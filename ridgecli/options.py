@@ -77,7 +77,11 @@ class Options:
     rows: int | None = values(None, whole(2), "N", "The number of rows, in place of a FILE.")
 
     method: Method = model(
-        "correlation", choice(Method), "NAME", "correlation (default), standard or dropout.", commands=("fit", "path")
+        "correlation",
+        choice(Method),
+        "NAME",
+        "correlation (default), standard or dropout.",
+        commands=("fit", "path", "convert"),
     )
     no_intercept: bool = model(False, SWITCH, None, "Fit through the origin; centre nothing.")
     log_target: bool = model(False, SWITCH, None, "Fit the logarithm of the target.")
@@ -160,7 +164,7 @@ class Options:
         require(self.draws is None or self.method == "dropout", "--draws needs --method dropout")
         if self.method == "standard":
             message = "--method standard has no single --p: each term has its own rate"
-            require(self.p is None, message, "give --lam or --alpha")
+            require(self.p is None and not self.rates, message, "give --lam or --alpha")
             message = "--indicator-scale has no meaning with --method standard, which scales nothing"
             require(self.indicator_scale == "unit", message)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -23,7 +23,6 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 _thread_pools = functools.cache(ThreadpoolController)
 _blas_lock = threading.Lock()
-_blas_holders: list[Any] = []
 
 
 @dataclass(frozen=True)
@@ -94,13 +93,12 @@ def keep_chunks_on_the_heap() -> None:
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """The limit is the whole process's, so of calls that overlap only the last to end lifts it."""
-    with _blas_lock:
-        _blas_holders.append(_blas_holders[0] if _blas_holders else _thread_pools().limit(limits=1, user_api="blas"))
-    try:
+    """The limit is the whole process's, and only the thread that sets it can lift it. So one call holds it."""
+    if not _blas_lock.acquire(blocking=False):
         yield
+        return
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
     finally:
-        with _blas_lock:
-            limit = _blas_holders.pop()
-            if not _blas_holders:
-                limit.restore_original_limits()
+        _blas_lock.release()

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ridgecli.data.counts import MOST_TERMS, ReadCounts
+from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import settle_features
 from ridgecli.data.notes import mark_notes
 from ridgecli.data.read import open_table
 from ridgecli.data.roles import assign_roles
 from ridgecli.data.rows import scan
+from ridgecli.data.tallies import MOST_TERMS
 from ridgecli.errors import DataError
 from ridgecli.model.model import Data
 from ridgecli.options import Options, checked
@@ -53,7 +54,7 @@ def columns(data: Data, **options: Any) -> Description:
     with open_table(data, given) as table, start_workers(given.threads) as workers:
         roles = assign_roles(table, given, need_target=False)
         deque(scan(table, roles, counts, workers, strict=False), maxlen=0)
-    design, left_out = settle_features(roles, counts)
+    design, left_out, _ = settle_features(roles, counts)
     numbers = set(design.numbers)
     gap_counts = dict(zip(roles.numbers, np.broadcast_to(counts.gaps, len(roles.numbers)).tolist(), strict=True))
     role_of = {roles.weights: "weights", roles.by: "by"} | dict.fromkeys(roles.targets, "target")

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ridgecli.data.counts import MOST_TERMS, ReadCounts
+from ridgecli.data.counts import ReadCounts
 from ridgecli.data.folds import FoldAssigner
-from ridgecli.data.limits import count_terms
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.data.rows import scan
 from ridgecli.data.scheduler import connected, count_threads, wait
 from ridgecli.data.summaries import SummaryTable, in_runs, merge_by_key, summarise_batches
+from ridgecli.data.tallies import MOST_TERMS
 from ridgecli.design.design import Design
 from ridgecli.errors import DataError, RidgeError, UsageError
 from ridgecli.options import Progress
@@ -59,7 +59,7 @@ def summarise_on_cluster(
     table: Table, roles: ColumnRoles, design: Design, assigner: FoldAssigner, keep_factor: bool
 ) -> tuple[ReadCounts, SummaryTable]:
     paths, options = _shared_paths(table.inputs), roles.options
-    if count_terms(roles, ReadCounts()) > MOST_TERMS:
+    if len(roles.features) - len(roles.texts) > MOST_TERMS:
         raise DataError(f"--scheduler serves tables of up to {MOST_TERMS:,} terms", "fit a wider one without it")
     sent = replace(roles, options=replace(options, progress=None))
     job = Job(sent, design, table.expect, keep_factor, __version__, os.getpid())
@@ -163,7 +163,7 @@ def _count_lines(job: Job, task: Task, table: Table) -> int:
 
 
 def _count_rows(job: Job, task: Task, table: Table) -> FoldAssigner:
-    roles = job.roles if job.roles.options.missing == "drop" else replace(job.roles, features={})
+    roles = job.roles if job.roles.options.missing == "drop" else replace(job.roles, features={}, doubtful={})
     for run in in_runs(scan(table, roles, ReadCounts(), Workers(), task.span), folds=0):
         task.assigner.assign(run)
     return task.assigner
@@ -173,6 +173,7 @@ def _summarise(job: Job, task: Task, table: Table) -> tuple[ReadCounts, SummaryT
     batches = scan(table, job.roles, counts := ReadCounts(), Workers(), task.span)
     summaries = summarise_batches(batches, job.design, task.assigner, job.keep_factor, Workers())
     counts.totals = {task.file: counts.totals[0]} if counts.totals else {}
+    counts.ranges = {(task.file, name): values for (_, name), values in counts.ranges.items()}
     counts.marks = {(task.file, name): finding for (_, name), finding in counts.marks.items()}
     return counts, summaries
 

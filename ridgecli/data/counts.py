@@ -7,46 +7,12 @@ from typing import Self
 import numpy as np
 
 from ridgecli.arrays import Indices
+from ridgecli.data.tallies import LevelCounts, NumberRange
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.errors import DataError
 from ridgecli.phrases import argument, quoted
 from ridgecli.tables.grid import Kind
 from ridgecli.tables.values.decoder import Decoded, Finding, not_a_number
-from ridgecli.tables.values.labels import MISSING, Labels
-
-MOST_TERMS = 10_000
-# A column past the limit is followed for this many cells, to tell names from too many levels.
-CELLS_TO_JUDGE_NAMES = 50_000
-
-
-@dataclass
-class LevelCounts:
-    levels: set[str]
-    filled: int
-    spellings: frozenset[str]
-
-    @classmethod
-    def of(cls, labels: Labels) -> Self:
-        return cls(set(labels.levels), int(np.count_nonzero(~labels.is_missing())), labels.spellings)
-
-    @property
-    def names_rows(self) -> bool:
-        count = len(self.levels) - (MISSING in self.levels)
-        return count == self.filled or (count > 20 and 2 * count > self.filled)
-
-    @property
-    def shown_as(self) -> dict[str, str]:
-        """Yes and no as the file wrote them, provided that it wrote each in one way."""
-        shown = {spelling.lower(): spelling for spelling in self.spellings}
-        return shown if len(shown) == len(self.spellings) else {}
-
-    @property
-    def overflowed(self) -> bool:
-        return len(self.levels) > MOST_TERMS
-
-    @property
-    def is_settled(self) -> bool:
-        return self.overflowed and self.names_rows and self.filled >= CELLS_TO_JUDGE_NAMES
 
 
 @dataclass
@@ -55,6 +21,7 @@ class ReadCounts:
     left_out: Counter[str] = field(default_factory=Counter)  # rows, by reason
     gaps: Indices = field(default_factory=lambda: np.zeros(1, int))  # per number column
     texts: dict[str, LevelCounts] = field(default_factory=dict)
+    ranges: dict[tuple[int, str], NumberRange] = field(default_factory=dict)  # per file and doubtful column
     findings: dict[str, Finding] = field(default_factory=dict)
     marks: dict[tuple[int, str], Finding] = field(default_factory=dict)  # per file and column
     totals: dict[int, TotalsCheck] = field(default_factory=dict)  # per file
@@ -66,6 +33,11 @@ class ReadCounts:
         faults = {name: error for name, (_, error) in decoded.faults.items()}
         return cls(findings=dict(decoded.findings), marks=marks, faults=faults)
 
+    @property
+    def overflowed(self) -> list[str]:
+        """The text columns with more levels than the limit, which must not reach the arithmetic."""
+        return [name for name, text in self.texts.items() if text.overflowed]
+
     def absorb(self, later: "ReadCounts") -> None:
         """Add the counts of the rows that follow."""
         self.rows += later.rows
@@ -73,11 +45,9 @@ class ReadCounts:
         self.gaps = self.gaps + later.gaps
         self.faults = later.faults | self.faults
         for name, text in later.texts.items():
-            own = self.texts.setdefault(name, LevelCounts(set(), 0, frozenset()))
-            if not own.is_settled:
-                own.levels |= text.levels
-                own.filled += text.filled
-                own.spellings |= text.spellings
+            self.texts.setdefault(name, LevelCounts()).absorb(text)
+        for key, values in later.ranges.items():
+            self.ranges[key] = self.ranges[key].joined(values) if key in self.ranges else values
         for file, totals in later.totals.items():
             self.totals[file] = self.totals[file].followed_by(totals) if file in self.totals else totals
         for name, finding in later.findings.items():

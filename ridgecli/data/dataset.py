@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from ridgecli.arrays import Indices, Matrix, Vector
+from ridgecli.data.copies import merge_copies
 from ridgecli.data.folds import FoldAssigner, Scheme, split_by_dataset
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.data.spool import Spool
@@ -29,6 +30,8 @@ class Fold(NamedTuple):
     training: Problem
     held_out: CrossProducts  # mean cross-products of the held-out rows about the training centres, in data units
     weight: float
+    target_mean: float  # of the held-out rows, less the mean of the whole dataset
+    target_variance: float
 
 
 class Scope(NamedTuple):
@@ -52,6 +55,16 @@ class Dataset(Protocol):
     @property
     def problem(self) -> Problem: ...
 
+    @property
+    def has_equal_weights(self) -> bool: ...
+
+    def rows_per_term(self) -> Indices:
+        """For a level, the rows that have it; for any other term, all the rows."""
+
+    @property
+    def for_validation(self) -> "Dataset":
+        """The same data, in which rows that must be held out together are one."""
+
     def folds(self) -> Iterator[Fold]: ...
 
     def replay(self) -> Replay | None:
@@ -59,8 +72,9 @@ class Dataset(Protocol):
 
 
 class KeptRows:
-    def __init__(self, scope: Scope, design: Design, batch: Batch, folds: Indices | None) -> None:
-        self.scope, self.batch, self._folds = scope, batch, folds
+    def __init__(self, scope: Scope, design: Design, batch: Batch) -> None:
+        self.scope, self.batch = scope, batch
+        self.has_equal_weights = batch.weights is None or bool(np.ptp(batch.weights) == 0)
         self._encoded = design.encode(batch)
         self.design = design.closed({name: coded.levels for name, coded in self._encoded.coded.items()})
 
@@ -74,18 +88,39 @@ class KeptRows:
     def problem(self) -> Problem:
         return Problem.from_rows(self.matrix(), self.batch.weights, self.scope.intercept, self.design.level_spans)
 
+    def rows_per_term(self) -> Indices:
+        counts = {name: (coded.levels, np.bincount(coded.codes)) for name, coded in self._encoded.coded.items()}
+        return self.design.rows_per_term(self.batch.rows, counts)
+
+    @cached_property
+    def for_validation(self) -> "KeptRows":
+        # Under --cv-group and --cv-time the user has said which rows belong together.
+        merged = self.batch if self.scope.scheme.name in ("group", "time") else merge_copies(self.batch)
+        return self if merged is self.batch else KeptRows(self.scope, self.design, merged)
+
     def folds(self) -> Iterator[Fold]:
-        matrix, folds = self.matrix(), self._folds
-        assert folds is not None
+        assigner, matrix = FoldAssigner(self.scope.scheme, targets=1), self.matrix()
+        if self.scope.scheme.name == "time":
+            assigner.survey([self.batch])
+        assigned = assigner.assign([self.batch])
+        assert assigned is not None
+        for fold, held in rows_by_key(folds := assigned[0]):
+            if (training := folds < fold if self.scope.scheme.name == "time" else folds != fold).any():
+                yield self._fold(matrix, np.flatnonzero(training), held)
+
+    def without_row(self, row: int) -> Fold:
+        return self._fold(self.matrix(), np.delete(np.arange(self.batch.rows), row), np.array([row]))
+
+    def _fold(self, matrix: Matrix, rows: Indices, held: Indices) -> Fold:
         weights = np.ones(len(matrix)) if self.batch.weights is None else self.batch.weights
-        for fold, held in rows_by_key(folds):
-            rows = np.flatnonzero(folds < fold if self.scope.scheme.name == "time" else folds != fold)
-            if len(rows):
-                others = matrix.T.take(rows, axis=1).T
-                training = Problem.from_rows(others, weights[rows], self.scope.intercept, self.design.level_spans)
-                weight = float(weights[held].sum())
-                held_out = CrossProducts(training.deviations(matrix[held]) * np.sqrt(weights[held] / weight)[:, None])
-                yield Fold(training.compact(), held_out.compressed(keep_factor=True), weight)
+        others = matrix.T.take(rows, axis=1).T
+        training = Problem.from_rows(others, weights[rows], self.scope.intercept, self.design.level_spans)
+        weight = float(weights[held].sum())
+        held_out = CrossProducts(training.deviations(matrix[held]) * np.sqrt(weights[held] / weight)[:, None])
+        targets = (matrix[held, -1] - self.problem.columns.means[-1]).astype(float)
+        mean = float(targets @ weights[held] / weight)
+        variance = float(np.square(targets - mean) @ weights[held] / weight)
+        return Fold(training.compact(), held_out.compressed(keep_factor=True), weight, mean, variance)
 
 
 class Summaries:
@@ -99,6 +134,18 @@ class Summaries:
             for block, _ in design.coded
         }
         self.design = design.closed(cells)
+        self.has_equal_weights = bool(np.ptp([part.common_weight for part in parts]) == 0)
+
+    def rows_per_term(self) -> Indices:
+        rows = np.zeros(len(self.design.names), int)
+        for part in self.parts:
+            counts = {name: (own.levels, own.rows) for name, own in part.levels.columns.items()}
+            rows += self.design.rows_per_term(part.rows, counts)
+        return rows
+
+    @property
+    def for_validation(self) -> "Summaries":
+        return self
 
     def replay(self) -> Replay | None:
         return None if self.spool is None else self._replay(self.spool)
@@ -132,21 +179,18 @@ class Summaries:
                 training = self._problem_of(others)
                 columns, held_out = covariance(self.design, part, fills=training.columns.means)
                 shift = (columns.means - training.centres).astype(float)
-                yield Fold(training, held_out.with_rows(shift[None]), part.weight)
+                mean = float(columns.means[-1] - self.problem.columns.means[-1])
+                yield Fold(training, held_out.with_rows(shift[None]), part.weight, mean, float(held_out.diagonal()[-1]))
             before = [merge([*before, part])]
 
 
 def kept_datasets(batch: Batch, roles: ColumnRoles, design: Design, scheme: Scheme) -> Iterator[Dataset]:
-    assigner, scopes = FoldAssigner(scheme, len(roles.targets)), _scopes(roles, design, scheme)
-    if scheme.name == "time":
-        assigner.survey([batch])
-    folds, narrowed = assigner.assign([batch]), {}
+    scopes, narrowed = _scopes(roles, design, scheme), {}
     for (target, group), rows in split_by_dataset(batch, len(scopes)):
         if target not in narrowed:
             narrowed = {target: batch.with_numbers(scopes[target].columns)}
         own = narrowed[target] if len(rows) == batch.rows else narrowed[target].take(rows)
-        scope = scopes[target]._replace(group=group)
-        yield KeptRows(scope, design, own, None if folds is None else folds[target, rows])
+        yield KeptRows(scopes[target]._replace(group=group), design, own)
 
 
 def summarised_datasets(

@@ -2,13 +2,15 @@
 
 import os
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from ridgecli.data.counts import MOST_TERMS, LevelCounts, ReadCounts
+from ridgecli.data.counts import ReadCounts
 from ridgecli.data.roles import ColumnRoles
+from ridgecli.data.tallies import MOST_TERMS, LevelCounts
 from ridgecli.errors import DataError
 from ridgecli.phrases import argument, quoted
 from ridgecli.tables.table import Table
@@ -17,39 +19,51 @@ from ridgecli.tables.values.numbers import is_gap, looks_like_number
 
 # Leave-one-out is the default where it is cheap, or where it matters.
 CHEAP_ROWS, CHEAP_NUMBERS, FEW_ROWS_PER_TERM = 50_000, 2_000_000, 3
+# Up to here a table is searched for copied rows, and kept if it has any.
+SEARCHED_NUMBERS = 8_000_000
 COPIES_OF_KEPT_ROWS = 4
 
 
-def count_terms(roles: ColumnRoles, counts: ReadCounts, doubtful: bool = False) -> int:
-    """With `doubtful`, also the levels of columns that look like names so far but may yet repeat."""
-    levels = sum(
-        len(text.levels)
-        for name, text in counts.texts.items()
-        if name in roles.named or not text.names_rows or (doubtful and not text.overflowed)
-    )
-    return len(roles.features) - len(roles.texts) + levels
-
-
-def keeps_rows(roles: ColumnRoles, counts: ReadCounts, so_far: bool = False) -> bool:
+def keeps_rows(rows: int, terms: int) -> bool:
     """Whether the table is small or wide, so that its rows are worth more than their summary."""
-    cheap = counts.rows <= CHEAP_ROWS and counts.rows * count_terms(roles, counts) <= CHEAP_NUMBERS
-    return cheap or counts.rows < FEW_ROWS_PER_TERM * count_terms(roles, counts, doubtful=so_far)
+    return (rows <= CHEAP_ROWS and rows * terms <= CHEAP_NUMBERS) or rows < FEW_ROWS_PER_TERM * terms
 
 
-def check_terms(roles: ColumnRoles, counts: ReadCounts, rows: int) -> None:
-    for name, text in counts.texts.items():
-        if text.overflowed and (name in roles.named or not text.names_rows):
+def is_searched_for_copies(rows: int, terms: int) -> bool:
+    return rows <= CHEAP_ROWS and rows * terms <= SEARCHED_NUMBERS
+
+
+def may_keep_rows(roles: ColumnRoles, counts: ReadCounts) -> bool:
+    """Whether any rows still to come could make this a table whose rows are kept."""
+    least = len(roles.features) - len(roles.texts) - len(roles.doubtful)
+    levels = sum(len(text.levels) for text in counts.texts.values() if not text.overflowed)
+    most = max(len(roles.features) + levels, MOST_TERMS if roles.texts else 0)
+    return is_searched_for_copies(counts.rows, least) or counts.rows < FEW_ROWS_PER_TERM * most
+
+
+def least_terms(roles: ColumnRoles, counts: ReadCounts) -> int:
+    """Those that no later row can take away. A text column that is not asked for may yet prove to name the rows."""
+    levels = sum(len(text.levels) for name, text in counts.texts.items() if name in roles.named)
+    return len(roles.features) - len(roles.texts) - len(roles.doubtful) + levels
+
+
+def check_terms_so_far(roles: ColumnRoles, counts: ReadCounts, rows: int) -> None:
+    check_terms(roles, counts, rows, least_terms(roles, counts), roles.named)
+
+
+def check_terms(roles: ColumnRoles, counts: ReadCounts, rows: int, terms: int, used: Collection[str]) -> None:
+    """`used` has the text columns that count."""
+    levels = {name: text for name, text in counts.texts.items() if name in used}
+    for name, text in levels.items():
+        if text.overflowed:
             check_not_numbers(roles, name, text)
             message = f"column {quoted(name)} has over {MOST_TERMS:,} levels, and the limit is {MOST_TERMS:,} terms"
             raise DataError(message, f"group its rare levels, or leave it out with --drop {argument(name)}")
-    if MOST_TERMS < (terms := count_terms(roles, counts)) < rows:
+    if MOST_TERMS < terms < rows:
         message = f"the table has {terms:,} terms and more rows than that, where the limit is {MOST_TERMS:,} terms"
-        largest = sorted(
-            (name for name in counts.texts if not counts.texts[name].names_rows),
-            key=lambda name: len(counts.texts[name].levels),
-        )
-        culprit = f"; column {quoted(largest[-1])} has the most levels" if largest else ""
-        raise DataError(message + culprit, "choose fewer with --features or --drop")
+        if levels:
+            message += f"; column {quoted(max(levels, key=lambda name: len(levels[name].levels)))} has the most levels"
+        raise DataError(message, "choose fewer with --features or --drop")
 
 
 def check_not_numbers(roles: ColumnRoles, name: str, text: LevelCounts) -> None:
@@ -65,7 +79,7 @@ def check_not_numbers(roles: ColumnRoles, name: str, text: LevelCounts) -> None:
 def check_size_early(table: Table, roles: ColumnRoles) -> None:
     """Refuse far too many columns before reading them."""
     if (numbers := len(roles.features) - len(roles.texts)) > MOST_TERMS:
-        check_terms(roles, ReadCounts(), rows := table.first.least_rows(numbers))
+        check_terms_so_far(roles, ReadCounts(), rows := table.first.least_rows(numbers))
         check_memory(rows, numbers)
 
 

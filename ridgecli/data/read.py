@@ -5,11 +5,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ridgecli.data.copies import first_copies
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.dataset import Dataset, kept_datasets, summarised_datasets
-from ridgecli.data.features import provisional_design, settle_features
+from ridgecli.data.features import Features, provisional_design, settle_features
 from ridgecli.data.folds import FoldAssigner, Scheme, choose_scheme
-from ridgecli.data.limits import check_memory, check_size_early, count_terms, keeps_rows
+from ridgecli.data.limits import (
+    check_memory,
+    check_size_early,
+    is_searched_for_copies,
+    keeps_rows,
+    least_terms,
+    may_keep_rows,
+)
 from ridgecli.data.notes import reading_notes
 from ridgecli.data.refusals import check_features, check_rows
 from ridgecli.data.roles import ColumnRoles, assign_roles
@@ -52,13 +62,13 @@ def read(data: Any, options: Options, needs: Needs) -> TableData:
         roles = assign_roles(table, options, needs.features)
         check_size_early(table, roles)
         counts, rows, spool = _rows_or_summaries(table, roles, needs, workers)
-    check_rows(table, roles, counts)
     features = settle_features(roles, counts)
+    check_rows(table, roles, features, counts)
     if needs.features:
         check_features(table, roles, features)
     scheme = choose_scheme(options, rows_are_kept=isinstance(rows, Batch))
+    check_memory(counts.rows if isinstance(rows, Batch) else features.terms, features.terms)
     if isinstance(rows, Batch):
-        check_memory(counts.rows, count_terms(roles, counts))
         datasets = kept_datasets(rows, roles, features.design, scheme)
     else:
         datasets = summarised_datasets(rows, roles, features.design, scheme, spool)
@@ -76,14 +86,17 @@ def _rows_or_summaries(
 
         counts, summaries = summarise_on_cluster(table, roles, design, assigner, needs.keep_factor)
         # A small table's rows give more than its summary can, and reading them here costs a moment.
-        if not keeps_rows(roles, counts):
+        if not may_keep_rows(roles, counts):
             return counts, summaries, None
 
     counts = ReadCounts()
     batches = scan(table, roles, counts, workers)
-    held = _hold(batches, roles, counts, always=scheme.name == "loo")
-    if held and (scheme.name == "loo" or keeps_rows(roles, counts)):
-        return counts, Batch.join(held), None
+    held, is_whole = _hold(batches, roles, counts)
+    if held and is_whole:
+        features = settle_features(roles, counts)
+        held = deque([Batch.join(held).without(features.left_out)])
+        if scheme.name == "loo" or _is_worth_keeping(held[0], features):
+            return counts, held[0], None
     if held and scheme.folds > MOST_STREAMED_FOLDS:
         message = f"--cv {scheme.folds} is more folds than the {MOST_STREAMED_FOLDS:,} that a table this large can have"
         raise DataError(message, "use fewer, or --cv loo")
@@ -102,17 +115,24 @@ def _rows_or_summaries(
     return counts, summaries, spool if spool and spool.rows == counts.rows else None
 
 
-def _hold(batches: Iterator[Batch], roles: ColumnRoles, counts: ReadCounts, always: bool) -> deque[Batch]:
-    """The first batches, up to the point where the table proves neither small nor wide."""
-    held: deque[Batch] = deque()
+def _hold(batches: Iterator[Batch], roles: ColumnRoles, counts: ReadCounts) -> tuple[deque[Batch], bool]:
+    """The batches up to the point where the table proves too large to keep, and whether that is all of them."""
+    held, always = deque[Batch](), roles.options.cv == "loo"
     for batch in batches:
         held.append(batch)
         check_memory(counts.rows, len(roles.numbers), for_leave_one_out=always)
-        if not (always or keeps_rows(roles, counts, so_far=True)):
-            break
-    # Columns that have outgrown the limit since a batch was read must not reach the arithmetic.
-    overflowed = [name for name, text in counts.texts.items() if text.overflowed]
-    return deque(batch.without(overflowed) for batch in held)
+        if not (always or may_keep_rows(roles, counts)):
+            return deque(batch.without(counts.overflowed) for batch in held), False
+    return held, True
+
+
+def _is_worth_keeping(batch: Batch, features: Features) -> bool:
+    if keeps_rows(batch.rows, features.terms):
+        return True
+    if not is_searched_for_copies(batch.rows, features.terms):
+        return False
+    used = np.flatnonzero([name not in features.left_out for name in batch.names])
+    return first_copies(batch.with_numbers(used)) is not None
 
 
 def _held_then_rest(held: deque[Batch], rest: Iterator[Batch]) -> Iterator[Batch]:
@@ -126,6 +146,6 @@ def _spool_while_affordable(
     batches: Iterable[Batch], spool: Spool, roles: ColumnRoles, counts: ReadCounts
 ) -> Iterator[Batch]:
     for batch in batches:
-        if roles.options.draws or draw_cost(counts.rows, count_terms(roles, counts)) <= MOST_COST_OF_ONE_DRAW:
+        if roles.options.draws or draw_cost(counts.rows, least_terms(roles, counts)) <= MOST_COST_OF_ONE_DRAW:
             spool.add(batch)
         yield batch

@@ -6,27 +6,27 @@ from ridgecli.data.limits import check_not_numbers, check_terms
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.errors import DataError
 from ridgecli.phrases import argument, counted, quoted
-from ridgecli.tables.grid import Kind
 from ridgecli.tables.table import Table
 
 
-def check_rows(table: Table, roles: ColumnRoles, counts: ReadCounts) -> None:
+def check_rows(table: Table, roles: ColumnRoles, features: Features, counts: ReadCounts) -> None:
     for totals in counts.totals.values():
         totals.check()
     if counts.rows < 2:
         reasons = "".join(f", after leaving out {count:,} {why}" for why, count in counts.left_out.items() if count)
         hint = "--missing mean keeps rows with gaps" if counts.left_out["with gaps"] else "a fit needs at least two"
         raise DataError(f"{table.first.name} has {counted(counts.rows, 'row')} of data{reasons}", hint)
-    check_terms(roles, counts, counts.rows)
+    check_terms(roles, counts, counts.rows, features.terms, features.design.texts)
     folds = roles.options.folds
     if folds + bool(roles.cv_time) > counts.rows and not roles.cv_group:
         raise DataError(
             f"--cv {folds} asks for more folds than {counts.rows:,} rows can fill", "use fewer, or --cv loo"
         )
-    for name, finding in counts.findings.items():
-        was_empty = name in roles.features and roles.features[name].kind is Kind.EMPTY
-        if was_empty and finding.column.kind is Kind.NUMBER and roles.options.missing != "mean":
-            message = f"{finding.place}: column {quoted(name)} has only gaps before this line"
+    for name, gaps in zip(roles.numbers, counts.gaps, strict=False) if roles.options.missing != "mean" else ():
+        if gaps and name in roles.features and name not in features.left_out and name not in features.design.texts:
+            message = (
+                f"{table.first.name}: column {quoted(name)} has gaps, and shows only late that it holds numbers to fit"
+            )
             raise DataError(message, "leave the column out with --drop, or fill its gaps with --missing mean")
     for name, text in counts.texts.items():
         check_not_numbers(roles, name, text)

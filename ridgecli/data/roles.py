@@ -33,6 +33,7 @@ class ColumnRoles:
     features: Mapping[str, Column]  # in the table's order
     named: frozenset[str]  # features that were asked for, and so are never left out
     left_out: Mapping[str, str]  # with the reason
+    doubtful: Mapping[str, str]  # number features to leave out, for this reason, if all their rows bear it out
     patterns: Mapping[str, frozenset[str]]  # the features that each pattern in a penalty option matches
     weights: str | None = None
     by: str | None = None
@@ -50,6 +51,9 @@ class ColumnRoles:
     @cached_property
     def texts(self) -> tuple[str, ...]:
         return tuple(name for name, column in self.features.items() if column.kind is not Kind.NUMBER)
+
+    def is_surely_number(self, name: str) -> bool:
+        return self.features[name].kind is Kind.NUMBER and name not in self.doubtful
 
     @cached_property
     def selection(self) -> Selection:
@@ -73,7 +77,7 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
     targets = list(dict.fromkeys(targets)) or _default_target(table, {*single.values(), *dropped}, need_target)
     taken = _check_roles(names, options, targets, single)
     named = frozenset(listed_features + categorical)
-    features, left_out = {}, {}
+    features, left_out, doubtful = {}, {}, {}
     unwanted, as_text = set(dropped), set(categorical)
     for position, name in enumerate(names.names if with_features else ()):
         column = columns[name]
@@ -87,6 +91,8 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
             features[name] = Column(Kind.TEXT)
         else:
             features[name] = column
+            if name not in named and (reason := _suspicion(table, position)):
+                doubtful[name] = reason
     names.check_unique(at for at, name in enumerate(names.names) if name in features or name in taken)
     for target in targets:
         _check_target(target, columns[target], table.first.name)
@@ -96,6 +102,7 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
         features,
         named,
         left_out,
+        doubtful,
         _penalised_columns(names, options, features),
         **single,
         time_format=_time_format(table, single["cv_time"]) if "cv_time" in single else None,
@@ -159,19 +166,25 @@ def _check_roles(names: Names, options: Options, targets: list[str], single: Map
 
 def _reason_to_leave_out(table: Table, position: int) -> str | None:
     name = table.names.names[position]
-    kind, lowered = table.columns[name].kind, name.lower()
-    if kind in (Kind.DATE, Kind.NESTED):
+    if (kind := table.columns[name].kind) in (Kind.DATE, Kind.NESTED):
         return DATES if kind is Kind.DATE else NESTED
-    called_index = lowered in INDEX_NAMES or is_unnamed(name)
-    if (position == 0 and called_index) or name.startswith("__index_level_"):
-        return INDEX
-    if kind is not Kind.NUMBER or not (called_index or _CALLED_DATE.search(lowered)):
+    return INDEX if (position == 0 and _is_called_index(name)) or name.startswith("__index_level_") else None
+
+
+def _suspicion(table: Table, position: int) -> str | None:
+    """What a number column's name suggests, unless its first rows already rule that out."""
+    name = table.names.names[position]
+    called_index = _is_called_index(name)
+    if table.columns[name].kind is not Kind.NUMBER or not (called_index or _CALLED_DATE.search(name.lower())):
         return None
-    # Elsewhere in the table, or among numbers, the name alone is not enough.
-    values = read_numbers(table.first.head, np.array([position]), table.usual_mark, ()).values[:, 0]
+    values = read_numbers(table.first.head, np.array([position]), table.usual_mark, table.options.na).values[:, 0]
     if called_index:
-        return INDEX if len(values) > 3 and (np.diff(np.sort(values)) == 1).all() else None
+        return INDEX if (np.diff(np.sort(values)) >= 1).all() else None
     return DATES if are_date_numbers(values) else None
+
+
+def _is_called_index(name: str) -> bool:
+    return name.lower() in INDEX_NAMES or is_unnamed(name)
 
 
 def _check_target(name: str, column: Column, source: str) -> None:

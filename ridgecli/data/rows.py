@@ -1,18 +1,20 @@
 """From a piece of the table to the rows that take part: checked, filtered and counted."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
 
 from ridgecli.arrays import Mask, Matrix, Vector
-from ridgecli.data.counts import LevelCounts, ReadCounts
-from ridgecli.data.limits import check_terms
+from ridgecli.data.counts import ReadCounts
+from ridgecli.data.limits import check_terms_so_far
 from ridgecli.data.roles import ColumnRoles
+from ridgecli.data.tallies import LevelCounts, NumberRange
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.parallel import Workers
-from ridgecli.tables.grid import Kind, Span
+from ridgecli.tables import arrow
+from ridgecli.tables.grid import Span
 from ridgecli.tables.table import Part, Table
 from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.dates import seconds
@@ -29,19 +31,20 @@ def scan(
 ) -> Iterator[Batch]:
     """One pass over the table, in order, with `counts` kept up to date."""
     # Workers read this set as it grows. When they learn of a name changes only how much work they skip.
-    settled: set[str] = set()
+    overflowed: set[str] = set()
     parts = table.parts(roles.selection, "the fit", roles.allowed, span)
-    for batch, own in workers.map(partial(_read_part, roles, settled, strict), parts, ahead=2):
+    for batch, own in workers.map(partial(_read_part, roles, overflowed, strict), parts, ahead=2):
         counts.absorb(own)
         if strict:
-            check_terms(roles, counts, counts.rows)
-        settled.update(name for name, text in counts.texts.items() if text.is_settled)
+            check_terms_so_far(roles, counts, counts.rows)
+        overflowed.update(counts.overflowed)
         if batch.rows:
-            yield batch.without([name for name, text in counts.texts.items() if text.overflowed])
+            yield batch.without(overflowed)
 
 
-def _read_part(roles: ColumnRoles, ignored: Collection[str], strict: bool, part: Part) -> tuple[Batch, ReadCounts]:
-    """`ignored` are text columns already known to be left out. Unless `strict`, faulty cells are only recorded."""
+def _read_part(roles: ColumnRoles, overflowed: set[str], strict: bool, part: Part) -> tuple[Batch, ReadCounts]:
+    """Of `overflowed` columns the levels are only counted. Unless `strict`, faulty cells are only recorded."""
+    ignored = overflowed.copy()
     decoded = part.decoder.decode(part.piece(), ignored)
     width, labels = len(roles.numbers), decoded.labels
     numbers, targets = decoded.numbers[:, :width], decoded.numbers[:, width - len(roles.targets) : width]
@@ -49,6 +52,8 @@ def _read_part(roles: ColumnRoles, ignored: Collection[str], strict: bool, part:
     counts = ReadCounts.of(decoded, part.file)
     if decoded.grid.rows:
         counts.totals[part.file] = TotalsCheck.of(numbers, decoded.grid)
+        for name in roles.doubtful:
+            counts.ranges[part.file, name] = NumberRange.of(numbers[:, roles.numbers.index(name)])
     used = _used_rows(roles, decoded, targets, weights, counts)
     times = _times(roles, decoded, used) if roles.cv_time else None
     if roles.options.log_target:
@@ -65,7 +70,19 @@ def _read_part(roles: ColumnRoles, ignored: Collection[str], strict: bool, part:
     if decoded.has_gaps:
         counts.gaps = np.count_nonzero(np.isnan(batch.numbers), axis=0)
     counts.texts = {name: LevelCounts.of(column) for name, column in batch.labels.items()}
+    for name in ignored - labels.keys():
+        counts.texts[name] = LevelCounts.of_filled_cells(_filled_cells(decoded.texts(name), used, roles.options.na))
     return batch, counts
+
+
+def _filled_cells(cells: arrow.Strings, used: Mask, na: tuple[str, ...]) -> arrow.Strings:
+    cells = pc.utf8_trim_whitespace(cells)
+    filled = used & (np.diff(arrow.bounds_and_bytes(cells)[0]) > 0)
+    if na:
+        filled &= ~arrow.to_mask(
+            pc.is_in(pc.utf8_lower(cells), arrow.from_texts([text.strip().lower() for text in na]))
+        )
+    return cells if filled.all() else arrow.take(cells, np.flatnonzero(filled))
 
 
 def checked_weights(name: str, weights: Vector, targets: Matrix, decoded: Decoded) -> Vector:
@@ -92,7 +109,7 @@ def _used_rows(
         return used
     features = len(roles.numbers) - len(roles.targets)
     gaps = np.isnan(decoded.numbers[:, :features]) & used[:, None]
-    gaps &= np.array([roles.features[name].kind is Kind.NUMBER for name in roles.numbers[:features]], bool)
+    gaps &= np.array([roles.is_surely_number(name) for name in roles.numbers[:features]], bool)
     if roles.options.missing == "error":
         hint = "fill it, or pass --missing mean or --missing drop"
         for column in np.flatnonzero(gaps.any(axis=0)).tolist():

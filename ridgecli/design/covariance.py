@@ -8,7 +8,7 @@ from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.design.design import Design
 from ridgecli.moments.column_moments import ColumnMoments
 from ridgecli.moments.cross_products import EPSILON, CrossProducts, square_root, well_conditioned
-from ridgecli.moments.level_sums import LevelMoments, positions
+from ridgecli.moments.level_sums import LevelMoments, as_matrix, positions
 from ridgecli.moments.summary import Summary
 
 
@@ -48,7 +48,7 @@ def _enter_levels(
         with_numbers = column.sums[seen[name]] / weight
         matrix[np.ix_(place, numbers)], matrix[np.ix_(numbers, place)] = with_numbers, with_numbers.T
     for first, second in combinations(sorted(places), 2):
-        joint = levels.pairs[first, second][np.ix_(seen[first], seen[second])] / weight
+        joint = as_matrix(levels.pairs[first, second])[np.ix_(seen[first], seen[second])] / weight
         joint -= np.outer(shares[first], shares[second])
         matrix[np.ix_(places[first], places[second])] = joint
         matrix[np.ix_(places[second], places[first])] = joint.T

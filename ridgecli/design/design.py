@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ridgecli.arrays import Mask, Matrix
+from ridgecli.arrays import Indices, Mask, Matrix
 from ridgecli.design.block import CodedBlock
 from ridgecli.design.number import Number
 from ridgecli.moments.level_sums import Coded, positions
@@ -42,6 +42,14 @@ class Design:
     def terms_of(self, columns: Collection[str]) -> Mask:
         """Those made from any of these columns."""
         return self.per_term([any(name in columns for name in block.columns) for block in self.blocks])
+
+    def rows_per_term(self, rows: int, counts: Mapping[str, tuple[Sequence[str], Indices]]) -> Indices:
+        """`counts` has some cells of each coded block, and the rows in each."""
+        per_term = np.where(self.is_number, rows, 0)
+        for block, span in self.coded:
+            cells, own = counts[block.name]
+            per_term[span.start + positions(cells, block.cells)] = own
+        return per_term
 
     def closed(self, cells: Mapping[str, Sequence[str]]) -> "Design":
         """The design of a fit whose rows fall in these cells of each coded block."""

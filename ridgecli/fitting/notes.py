@@ -29,5 +29,7 @@ def fit_notes(dataset: Dataset, solution: Solution, held_out_mse: float) -> Iter
     if not route.penalties.any() and (rank := round(route.df)) < len(route.penalties):
         terms = counted(len(route.penalties), "term")
         yield f"the {terms} have rank {rank:,}, so least squares has many solutions; this is the limit as λ falls to 0"
+    if copies_held := problem.rows - dataset.for_validation.problem.rows:
+        yield f"{counted(copies_held, 'row')} repeating another exactly: copies are held out together in validation"
     if math.isnan(held_out_mse):
         yield "too few rows for a validation error"

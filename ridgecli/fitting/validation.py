@@ -7,7 +7,8 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from ridgecli.arrays import Vector
-from ridgecli.data.dataset import Dataset
+from ridgecli.data.dataset import Dataset, KeptRows
+from ridgecli.fitting.leave_one_out import LeaveOneOut, std_error_of_mean
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.solve import Path
 
@@ -17,6 +18,7 @@ PathOf: TypeAlias = Callable[[Problem], Path]
 
 class Validator(Protocol):
     weight: float  # of the rows that are scored
+    variance: float  # of their target, about 0 if there is no intercept
     folds: int
     baseline: float  # the MSE of predicting the mean, under the same scheme
 
@@ -28,30 +30,14 @@ class Validator(Protocol):
 
 def validator_for(dataset: Dataset, problem: Problem, path_of: PathOf) -> Validator:
     """`problem` is that of the whole dataset."""
+    if (distinct := dataset.for_validation) is not dataset:
+        problem = distinct.problem
     if dataset.scope.scheme.folds:
-        return Folds(dataset, path_of)
-    return LeaveOneOut(path_of(problem)) if dataset.scope.scheme.name == "loo" else Generalised(path_of(problem))
-
-
-class LeaveOneOut:
-    """PRESS: e_i/(1 − h_ii), with the scales and α held fixed."""
-
-    folds = 0
-
-    def __init__(self, path: Path) -> None:
-        self.path, problem = path, path.problem
-        self.weight, slack = problem.weight, 1 - problem.base_leverage
-        self.baseline = float(np.square(problem.cross_products.rows[:, -1] / np.where(slack > 0, slack, np.nan)).sum())
-
-    def mse(self, lams: Vector) -> Vector:
-        errors = self.path.leave_one_out(lams)
-        mse: Vector = np.einsum("ij,ij->j", errors, errors)
-        return mse
-
-    def std_error(self, lam: float) -> float:
-        shares = self.path.problem.shares
-        assert shares is not None
-        return _std_error(np.square(self.path.leave_one_out(np.array([lam]))[:, 0]) / shares, shares)
+        return Folds(distinct, path_of)
+    if dataset.scope.scheme.name == "loo":
+        assert isinstance(distinct, KeptRows)
+        return LeaveOneOut(distinct, problem, path_of)
+    return Generalised(path_of(problem))
 
 
 class Generalised:
@@ -61,7 +47,7 @@ class Generalised:
 
     def __init__(self, path: Path) -> None:
         self.path, problem = path, path.problem
-        self.weight = problem.weight
+        self.weight, self.variance = problem.weight, float(problem.scales[-1]) ** 2
         self.baseline = float(problem.scales[-1] * problem.rows / (problem.free_rows or np.nan)) ** 2
 
     def mse(self, lams: Vector) -> Vector:
@@ -79,14 +65,19 @@ class Folds:
 
     def __init__(self, dataset: Dataset, path_of: PathOf) -> None:
         self._scorers: list[Callable[[Vector], Vector]] = []
-        weights, baselines = [], []
+        weights, baselines, means, variances = [], [], [], []
         for fold in dataset.folds():
             self._scorers.append(path_of(fold.training).held_out(fold.held_out))
             weights.append(fold.weight)
             baselines.append(fold.held_out.diagonal()[-1])
+            means.append(fold.target_mean)
+            variances.append(fold.target_variance)
         self.folds, self.weight = len(weights), float(sum(weights))
         self._shares = np.array(weights) / (self.weight or 1)
         self.baseline = float(self._shares @ baselines) if weights else np.nan
+        # In time order the first block is never tested, so this is not the whole dataset's variance.
+        centre = self._shares @ means if dataset.scope.intercept else -float(dataset.problem.columns.means[-1])
+        self.variance = float(self._shares @ (np.array(variances) + np.square(np.array(means) - centre)))
 
     def mse(self, lams: Vector) -> Vector:
         if not self._scorers:
@@ -95,7 +86,7 @@ class Folds:
         return mse
 
     def std_error(self, lam: float) -> float:
-        return _std_error(np.array([scorer(np.array([lam]))[0] for scorer in self._scorers]), self._shares)
+        return std_error_of_mean(np.array([scorer(np.array([lam]))[0] for scorer in self._scorers]), self._shares)
 
 
 @dataclass
@@ -109,6 +100,7 @@ class Pooled:
         self.weight = sum(part.weight for part in self.parts)
         self._shares = np.array([part.weight / self.weight for part in self.parts])
         self.baseline = float(self._shares @ [part.baseline for part in self.parts])
+        self.variance = float(self._shares @ [part.variance for part in self.parts])
 
     def mse(self, lams: Vector) -> Vector:
         mse: Vector = self._shares @ np.array([part.mse(lams) for part in self.parts])
@@ -116,9 +108,3 @@ class Pooled:
 
     def std_error(self, lam: float) -> float:
         return float(np.linalg.norm(np.nan_to_num(self._shares * [part.std_error(lam) for part in self.parts])))
-
-
-def _std_error(errors: Vector, shares: Vector) -> float:
-    if len(errors) < 2:
-        return np.nan
-    return float(np.sqrt(shares @ np.square(errors - shares @ errors) / (len(errors) - 1)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ridgecli.arrays import Vector
+from ridgecli.arrays import Matrix, Vector
 from ridgecli.linalg.inverse import held_out_residuals, penalised_inverse
 from ridgecli.linalg.problem import Problem
 
@@ -40,6 +40,10 @@ class DualSolution:
 
     def leave_one_out(self) -> Vector:
         return held_out_residuals(self.residuals, self.inverse.diagonal())
+
+    def response(self) -> Matrix:
+        response: Matrix = self.terms.T @ self.inverse / self.penalties[:, None]
+        return response
 
     def step(self, gradient: Vector) -> Vector:
         scaled = gradient / self.penalties

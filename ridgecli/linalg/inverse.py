@@ -53,6 +53,9 @@ class InverseSolution:
         leverage = self.problem.base_leverage + np.einsum("ij,ij->i", terms @ self.inverse, terms)
         return held_out_residuals(target - terms @ self.coefficients, 1 - leverage)
 
+    def response(self) -> Matrix:
+        return self.inverse @ self.problem.cross_products.rows[:, :-1].T
+
     def step(self, gradient: Vector) -> Vector:
         return self.inverse @ gradient
 

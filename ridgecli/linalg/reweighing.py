@@ -6,7 +6,7 @@ from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.linalg.decompose import SVD
 
 
-def reweigh(svd: SVD, per_lam: Vector) -> tuple[Vector, Matrix, Matrix]:
+def reweigh(svd: SVD, per_lam: Vector, ties: Vector | None) -> tuple[Vector, Matrix, Matrix]:
     """Eigenvalues, directions and the rotation of the left vectors, for terms that are penalised unequally.
 
     It starts from the standardised basis so that the rank never depends on a column's units.
@@ -24,6 +24,10 @@ def reweigh(svd: SVD, per_lam: Vector) -> tuple[Vector, Matrix, Matrix]:
     rotation = np.hstack([spanned, rest @ turn]) if rank else turn
     if len(strengths) and strengths[-1] < 1e-3 * strengths[0]:
         directions = _steadied(directions, rotation, svd, per_lam)
+    if ties is not None and 0 < rank < free.sum():
+        collinear, response, costs = null_response(right[:rank].T, ties[free])
+        tied = np.flatnonzero(free)[collinear]
+        directions[tied] -= response @ (costs[:, None] * directions[tied])
     return np.concatenate([np.full(rank, np.inf), strengths**2]), directions, rotation
 
 

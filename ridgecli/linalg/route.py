@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ridgecli.arrays import Vector
+from ridgecli.arrays import Matrix, Vector
 from ridgecli.linalg.problem import Problem
 
 
@@ -30,3 +30,6 @@ class Route(Protocol):
 
     def step(self, gradient: Vector) -> Vector:
         """A · gradient"""
+
+    def response(self) -> Matrix:
+        """A Zᵀ: how β moves with each row's target, times the root of its share."""

@@ -64,7 +64,7 @@ class Solution:
             is_wide = problem.shares is not None and len(penalties) >= problem.rows
             return DualSolution(problem, penalties) if is_wide else InverseSolution(problem, penalties)
         if self._has_fixed_rates:
-            return SpectralSolution(Spectrum(problem, penalties), 1.0, penalties)
+            return SpectralSolution(Spectrum(problem, penalties, ties=self.per_lam[problem.active]), 1.0, penalties)
         return SpectralSolution(self.spectrum, self.lam, penalties)
 
     def _constrained(self) -> Route:

@@ -20,11 +20,12 @@ class Spectrum:
     Term j pays λ · per_lam_j · β_j². Unpenalised directions have e = ∞.
     """
 
-    def __init__(self, problem: Problem, per_lam: Vector) -> None:
+    def __init__(self, problem: Problem, per_lam: Vector, ties: Vector | None = None) -> None:
+        """Among unpenalised collinear terms, the solution has the least Σ ties_j · β_j²."""
         self.problem, svd = problem, problem.svd
         self.rotation = None
         if len(per_lam) and (per_lam.min() == 0 or np.ptp(per_lam) > 0):
-            self.eigenvalues, self.directions, self.rotation = reweigh(svd, per_lam)
+            self.eigenvalues, self.directions, self.rotation = reweigh(svd, per_lam, ties)
         else:
             self.eigenvalues, self.directions = svd.singular**2 / per_lam[:1], svd.right / svd.singular
         self.projection = svd.projection if self.rotation is None else svd.projection @ self.rotation
@@ -62,7 +63,7 @@ class Spectrum:
         return lambda lams: reduced.squared_error(1 / (1 + lams / eigenvalues))
 
     def leave_one_out(self, lams: Vector) -> Matrix:
-        left, residuals, slack = self._least_squares_rows
+        left, residuals, slack = self.least_squares_rows
         lost = self.lost(lams)
         errors, slacks = left @ (lost * self.projection[:, None]), np.square(left) @ lost
         errors += residuals[:, None]
@@ -76,7 +77,7 @@ class Spectrum:
         return errors
 
     @cached_property
-    def _least_squares_rows(self) -> tuple[Matrix, Vector, Vector]:
+    def least_squares_rows(self) -> tuple[Matrix, Vector, Vector]:
         """The left singular vectors, and each row's residual and 1 − h_ii at λ = 0."""
         left, target = self.problem.svd.left, self.problem.cross_products.rows[:, -1]
         assert left is not None
@@ -117,6 +118,9 @@ class SpectralSolution:
 
     def leave_one_out(self) -> Vector:
         return self.spectrum.leave_one_out(self.lams)[:, 0]
+
+    def response(self) -> Matrix:
+        return (self.spectrum.directions * self.kept) @ self.spectrum.least_squares_rows[0].T
 
     def step(self, gradient: Vector) -> Vector:
         return self.spectrum.directions @ (self.kept * (gradient @ self.spectrum.directions))

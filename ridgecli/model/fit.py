@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgecli.arrays import Mask, Matrix, Vector
+from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.design.design import Design
 
 INTERCEPT = "(intercept)"
@@ -67,6 +67,7 @@ class PerTerm:
     simulated: Vector
     penalties: Vector  # on the diagonal of the correlation matrix
     per_lam: Vector  # what λ = 1 would add, which settles ties among collinear terms at λ = 0
+    rows: Indices  # that have the level; for any other term, all of them
     means: Vector
     scales: Vector  # σ, which is 0 for a constant
     low: Vector

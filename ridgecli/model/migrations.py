@@ -5,7 +5,7 @@ from typing import Any
 
 
 def _from_version_1(document: Any) -> Any:
-    """Features become blocks, and each term's penalty per unit of λ is spelled out."""
+    """Features become blocks, and each term's rows and penalty per unit of λ are spelled out."""
     for fit in document["fits"]:
         blocks = []
         for feature in fit.pop("features"):
@@ -17,6 +17,12 @@ def _from_version_1(document: Any) -> Any:
         # It matters only among unpenalised terms, where version 1 kept no trace of any --penalty-factor.
         scales, is_standard = fit["per_term"]["scales"], fit["method"] == "standard"
         fit["per_term"]["per_lam"] = [max(scale, 1e-100) ** -2 if is_standard else 1.0 for scale in scales]
+        # A level's rows follow from its share, exactly so unless there were weights.
+        is_level = [
+            flag for block in blocks for flag in ([True] * len(block["levels"]) if "levels" in block else [False])
+        ]
+        shares = [mean if level else 1 for mean, level in zip(fit["per_term"]["means"], is_level, strict=True)]
+        fit["per_term"]["rows"] = [max(round(share * fit["rows"]), 1) for share in shares]
     return document
 
 

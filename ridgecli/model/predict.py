@@ -27,7 +27,10 @@ from ridgecli.tables.values.labels import MISSING
 _NOTES: dict[Event, str] = {
     "refitted": "with gaps: predicted by the ridge fit on the columns present",
     "filled": "with gaps: filled with the training means",
-    "too large": f"with gaps: no prediction above {MOST_TERMS_WITH_CORRELATION:,} terms, unless --missing mean",
+    "no correlations": (
+        "with gaps: filled with the training means, "
+        f"since a fit of over {MOST_TERMS_WITH_CORRELATION:,} terms, or of a tiny group, is not refitted"
+    ),
     "new level": "with a new level in {}: given the column's average",
     "far out": "far outside the training range of {}",
     "new group": "of a group that the model has not seen: no prediction",

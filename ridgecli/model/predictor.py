@@ -14,7 +14,7 @@ from ridgecli.moments.level_sums import Coded, positions
 from ridgecli.tables.values.batch import Batch, rows_by_key
 from ridgecli.tables.values.labels import level_of
 
-Event: TypeAlias = Literal["refitted", "filled", "too large", "new level", "far out", "new group"]
+Event: TypeAlias = Literal["refitted", "filled", "no correlations", "new level", "far out", "new group"]
 # Rows counted by what happened to them, and by that together with the column.
 Events: TypeAlias = Counter[tuple[Event, str | None]]
 
@@ -46,14 +46,14 @@ class Predictor:
         self.fits, self.refit, self.design = fits, refit, fits[0].design
         self.groups = [level_of(fit.group or "") for fit in fits]
         self.tables = [CellEffects(fits, number) for number in range(len(self.design.coded))]
-        self.estimates, self.means, low, high, scales, had_gaps = (
+        self.estimates, self.means, low, high, scales = (
             np.array([getattr(fit.per_term, name)[fit.design.is_number] for fit in fits])
-            for name in ("estimates", "means", "low", "high", "scales", "had_gaps")
+            for name in ("estimates", "means", "low", "high", "scales")
         )
         # Far outside is more than the whole training range beyond either end of it.
         self.middles = np.where(high > low, (low + high) / 2 - self.means, 0)
         self.reach = np.where(high > low, 1.5 * (high - low), np.inf)
-        self.needs_refit = (scales > 0) & ~had_gaps
+        self.needs_refit = scales > 0
         self.at_means = np.array([fit.at_means for fit in fits])
         self.refitter = cache(lambda group: Refitter(fits[group]))
 
@@ -98,8 +98,7 @@ class Predictor:
         for group, among in rows_by_key(groups[refitted]):
             rows, fit = refitted[among], self.fits[group]
             if fit.correlation is None:
-                events["too large", None] += len(rows)
-                values[rows] = np.nan
+                events["no correlations", None] += len(rows)
                 continue
             events["refitted", None] += len(rows)
             for some in np.array_split(rows, min(len(rows), 1 + len(rows) * len(fit.design.names) // CELLS_AT_ONCE)):
@@ -118,7 +117,6 @@ class Predictor:
         fit = self.fits[group]
         deviations = fit.design.matrix(fit.design.encode(batch)) - fit.per_term.means
         deviations[gaps := np.isnan(deviations)] = 0
-        gaps &= ~fit.per_term.had_gaps
         for at, (_, span) in enumerate(fit.design.coded):
             deviations[unseen[at], span], gaps[absent[at], span] = 0, True
         refitter: Refitter = self.refitter(group)

@@ -15,6 +15,7 @@ from ridgecli.errors import DataError
 from ridgecli.files import replacing
 from ridgecli.model.fit import Fit, PenaltyUsed, PerTerm, Quality, Simulation, Training, Validation
 from ridgecli.model.migrations import MIGRATIONS
+from ridgecli.model.privacy import without_single_rows
 from ridgecli.tables.streams import read_errors
 
 FORMAT, VERSION = "ridgecli-model", 2
@@ -30,7 +31,7 @@ def save(fits: Sequence[Fit], training: Training, path: str | os.PathLike[str]) 
         "decimal": training.decimal,
         "na": training.na,
         "reading_notes": training.notes,
-        "fits": list(map(_dump_fit, fits)),
+        "fits": [_dump_fit(without_single_rows(fit)) for fit in fits],
     }
     with replacing(path) as file:
         file.write(json.dumps(document, allow_nan=False).encode() + b"\n")
@@ -164,6 +165,7 @@ def _dump_per_term(terms: PerTerm) -> dict[str, Any]:
         simulated=terms.simulated,
         penalties=terms.penalties,
         per_lam=terms.per_lam,
+        rows=terms.rows,
         means=terms.means,
         scales=terms.scales,
         low=terms.low,
@@ -181,6 +183,7 @@ def _load_per_term(record: Any, size: int) -> PerTerm:
         simulated=vector(record, "simulated", size, complete=False),
         penalties=vector(record, "penalties", size),
         per_lam=vector(record, "per_lam", size),
+        rows=vector(record, "rows", size).astype(int),
         means=vector(record, "means", size),
         scales=vector(record, "scales", size),
         low=vector(record, "low", size, complete=False),

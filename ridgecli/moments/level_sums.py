@@ -1,13 +1,17 @@
 """The moments of text columns, as sums per level and never as a 0/1 matrix."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from ridgecli.arrays import Indices, Matrix, Vector
+
+MOST_DENSE_PAIRS = 1 << 21
+# The weight of each pair of levels: a matrix or, if that would be large, a sparse array.
+Joint: TypeAlias = Any
 
 
 class Coded(NamedTuple):
@@ -20,6 +24,7 @@ class Coded(NamedTuple):
 @dataclass(frozen=True)
 class LevelSums:
     levels: tuple[str, ...]
+    rows: Indices
     weights: Vector
     sums: Matrix  # per level, the weighted sum of each centred number column
 
@@ -27,7 +32,7 @@ class LevelSums:
 @dataclass(frozen=True)
 class LevelMoments:
     columns: Mapping[str, LevelSums]
-    pairs: Mapping[tuple[str, str], Matrix]  # the weight of each pair of levels; names in sorted order
+    pairs: Mapping[tuple[str, str], Joint]  # names in sorted order
 
     @classmethod
     def of(cls, labels: Mapping[str, Coded], deviations: Matrix, weights: Vector | None) -> Self:
@@ -37,12 +42,17 @@ class LevelMoments:
         for name, column in labels.items():
             size = len(column.levels)
             sums: Matrix = np.array([np.bincount(codes[name], values, size) for values in weighted.T], float).T
-            columns[name] = LevelSums(tuple(column.levels), np.bincount(codes[name], weights, size).astype(float), sums)
+            rows = np.bincount(codes[name], minlength=size)
+            columns[name] = LevelSums(
+                tuple(column.levels),
+                rows,
+                (rows if weights is None else np.bincount(codes[name], weights, size)).astype(float),
+                sums,
+            )
         pairs = {}
         for first, second in combinations(sorted(labels), 2):
             shape = len(labels[first].levels), len(labels[second].levels)
-            joint = np.bincount(codes[first] * shape[1] + codes[second], weights, shape[0] * shape[1])
-            pairs[first, second] = joint.reshape(shape).astype(float, copy=False)
+            pairs[first, second] = _joint(codes[first], codes[second], weights, shape)
         return cls(columns, pairs)
 
     @classmethod
@@ -55,28 +65,62 @@ class LevelMoments:
             levels = tuple(sorted({level for column in own for level in column.levels}))
             places[name] = [positions(column.levels, levels) for column in own]
             weights, sums = np.zeros(len(levels)), np.zeros((len(levels), own[0].sums.shape[1]))
+            rows = np.zeros(len(levels), int)
             for column, place in zip(own, places[name], strict=True):
+                rows[place] += column.rows
                 weights[place] += column.weights
                 sums[place] += column.sums
-            columns[name] = LevelSums(levels, weights, sums)
+            columns[name] = LevelSums(levels, rows, weights, sums)
         pairs = {}
         for first, second in combinations(sorted(names), 2):
-            joint = np.zeros((len(columns[first].levels), len(columns[second].levels)))
-            for part, rows, across in zip(parts, places[first], places[second], strict=True):
-                if part.pairs[first, second].shape == joint.shape:
-                    joint += part.pairs[first, second]
-                else:
-                    joint[np.ix_(rows, across)] += part.pairs[first, second]
-            pairs[first, second] = joint
+            shape = len(columns[first].levels), len(columns[second].levels)
+            tables = [part.pairs[first, second] for part in parts]
+            pairs[first, second] = _add_joints(tables, places[first], places[second], shape)
         return cls(columns, pairs)
 
     def moved(self, linear: Callable[[Matrix], Matrix], offset: Vector) -> "LevelMoments":
         """The moments after each row's numbers x become `linear(x) + offset`."""
         columns = {
-            name: LevelSums(column.levels, column.weights, linear(column.sums) + np.outer(column.weights, offset))
+            name: replace(column, sums=linear(column.sums) + np.outer(column.weights, offset))
             for name, column in self.columns.items()
         }
         return LevelMoments(columns, self.pairs)
+
+
+def _joint(first: Indices, second: Indices, weights: Vector | None, shape: tuple[int, int]) -> Joint:
+    if shape[0] * shape[1] <= MOST_DENSE_PAIRS:
+        return (
+            np.bincount(first * shape[1] + second, weights, shape[0] * shape[1])
+            .reshape(shape)
+            .astype(float, copy=False)
+        )
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(first)) if weights is None else weights, (first, second)), shape)
+
+
+def _add_joints(
+    tables: Sequence[Joint], down: Sequence[Indices], across: Sequence[Indices], shape: tuple[int, int]
+) -> Joint:
+    """`down` and `across` say where each table's levels stand in the sum."""
+    if shape[0] * shape[1] <= MOST_DENSE_PAIRS:
+        joint = np.zeros(shape)
+        for table, rows, columns in zip(tables, down, across, strict=True):
+            joint[... if table.shape == shape else np.ix_(rows, columns)] += table
+        return joint
+    from scipy.sparse import coo_array
+
+    entries = [
+        (rows[table.row], columns[table.col], table.data)
+        for table, rows, columns in zip(map(coo_array, tables), down, across, strict=True)
+    ]
+    first, second, weights = map(np.concatenate, zip(*entries, strict=True))
+    return _joint(first, second, weights, shape)
+
+
+def as_matrix(joint: Joint) -> Matrix:
+    matrix: Matrix = joint if isinstance(joint, np.ndarray) else joint.toarray()
+    return matrix
 
 
 def positions(levels: Sequence[str], among: Sequence[str]) -> Indices:

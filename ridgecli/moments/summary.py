@@ -21,6 +21,7 @@ class Summary:
 
     rows: int
     weight: float
+    common_weight: float  # that of every row, or NaN if they differ
     columns: ColumnMoments
     cross_products: CrossProducts
     levels: LevelMoments
@@ -78,7 +79,10 @@ def summarise(numbers: Matrix, labels: Mapping[str, Coded], weights: Vector | No
     levels = LevelMoments.of(labels, numbers, weights)
     if weights is not None:
         numbers *= np.sqrt(weights)[:, None]
-    return Summary(len(numbers), weight, columns, CrossProducts(numbers).compressed(keep_factor), levels, keep_factor)
+    common = 1.0 if weights is None else float(weights[0]) if np.ptp(weights) == 0 else np.nan
+    return Summary(
+        len(numbers), weight, common, columns, CrossProducts(numbers).compressed(keep_factor), levels, keep_factor
+    )
 
 
 def merge(parts: Sequence[Summary]) -> Summary:
@@ -96,4 +100,5 @@ def merge(parts: Sequence[Summary]) -> Summary:
         [*(cross_products for cross_products, _, _ in moved), CrossProducts(between)]
     ).compressed(keep_factor)
     levels = LevelMoments.merge([levels.moved(lambda sums: sums, offset) for _, levels, offset in moved])
-    return Summary(sum(part.rows for part in parts), weight, columns, cross_products, levels, keep_factor)
+    common = parts[0].common_weight if np.ptp([part.common_weight for part in parts]) == 0 else np.nan
+    return Summary(sum(part.rows for part in parts), weight, common, columns, cross_products, levels, keep_factor)

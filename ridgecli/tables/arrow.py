@@ -45,6 +45,18 @@ def from_texts(texts: Sequence[str]) -> Strings:
     return from_offsets(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
 
 
+def as_large(array: Any) -> Strings:
+    """As text with 64-bit offsets."""
+    return pc.cast(array, pa.large_string())
+
+
+def bounds_and_bytes(strings: Strings) -> tuple[Indices, Bytes]:
+    """String i is `data[bounds[i]:bounds[i + 1]]`."""
+    large = as_large(strings)
+    bounds = np.frombuffer(large.buffers()[1], np.int64)[large.offset : large.offset + len(large) + 1]
+    return bounds, np.frombuffer(large.buffers()[2] or b"", np.uint8)
+
+
 def take(array: Any, indices: Indices) -> Any:
     return pc.take(array, from_numpy(indices))
 

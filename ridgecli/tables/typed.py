@@ -55,7 +55,9 @@ class Records:
             return strings if cells is None else arrow.take(strings, cells)
         rows, across = np.divmod(np.arange(self.rows * len(columns)) if cells is None else cells, len(columns))
         needed, across = np.unique(across, return_inverse=True)
-        strings = pa.concat_arrays([arrow.from_texts([]), *(self._strings(int(at)) for at in columns[needed])])
+        strings = pa.concat_arrays(
+            [pa.nulls(0, pa.large_string()), *(self._strings(int(at)) for at in columns[needed])]
+        )
         return arrow.take(strings, across * self.rows + rows)
 
     def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
@@ -72,10 +74,11 @@ class Records:
         return values, unsure
 
     def _strings(self, column: int) -> arrow.Strings:
+        """With 64-bit offsets, since a few rows of a frame can hold any amount of text."""
         array = self.column(column)
         if self.declared(column) is Kind.NESTED:
-            return arrow.from_texts(["" if value is None else str(value) for value in array.to_pylist()])
-        return pc.coalesce(pc.cast(array, pa.string()), arrow.from_texts([""])[0])
+            array = arrow.from_texts(["" if value is None else str(value) for value in array.to_pylist()])
+        return pc.coalesce(arrow.as_large(array), arrow.as_large(arrow.from_texts([""]))[0])
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,9 @@ def _frame_column(frame: "pd.DataFrame", column: int) -> Any:
     except (pa.ArrowException, OverflowError):
         # Objects of several types: read them as their text would be read.
         array = pa.array(series.astype("string"), from_pandas=True)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return (arrow.as_large(array) if pa.types.is_string(array.type) else array).combine_chunks()
 
 
 class ParquetSource:

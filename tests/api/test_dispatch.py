@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import ridgecli
 from ridgecli import solvers
@@ -146,9 +146,10 @@ def test_overlapping_calls_give_blas_its_threads_back(write):
         ridgecli.fit(path, lam=0.5, threads=1, progress=pause)
         done.set()
 
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
+    before = threadpool_info()
+    with ThreadPoolExecutor(2) as pool:
         list(pool.map(job, range(2)))
-        assert {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"} == {2}
+        assert [library for library in before if library not in threadpool_info()] == []
 
 
 def test_a_call_leaves_the_loggers_alone():

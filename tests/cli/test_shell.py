@@ -85,7 +85,7 @@ def test_predict_keeps_columns_as_typed_and_gives_a_row_for_every_row(model):
 def test_show_prints_what_fit_printed_and_score_its_error(tmp_path):
     fitted = run("fit", SAMPLES / "houses.csv", "--save", model := tmp_path / "m.json")
     assert run("show", model).stdout == fitted.stdout
-    assert run_json("score", model, SAMPLES / "houses.csv")[0]["rmse"] == pytest.approx(
+    assert run_json("score", model, SAMPLES / "houses.csv", "--missing", "mean")[0]["rmse"] == pytest.approx(
         run_json("show", model)[0]["fit"]["rmse"]
     )
 

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 
 import ridgecli
 from ridgecli.data import cluster
+from ridgecli.data.scheduler import wait
 from tests.helpers import COMMAND, ENVIRONMENT, SAMPLES, line, mixed_frame, run, run_json
 
 # One test process starts the cluster for all of these.
@@ -156,7 +157,14 @@ def test_a_frozen_worker_and_a_frozen_or_dead_scheduler_are_named(frame, write, 
             (head, signal.SIGSTOP, "scheduler has not answered"),
             (head, signal.SIGKILL, "lost the scheduler"),
         ):
+
+            def stop_then_wait(client, future, process=process, stop=stop):
+                result = wait(client, future)
+                process.send_signal(stop)
+                return result
+
+            monkeypatch.setattr(cluster, "wait", stop_then_wait)
             with pytest.raises(ridgecli.DataError, match=message):
-                ridgecli.fit(paths, scheduler=address, progress=lambda *_, to=process, stop=stop: to.send_signal(stop))
+                ridgecli.fit(paths, scheduler=address)
             process.send_signal(signal.SIGCONT)
-            time.sleep(1)
+            time.sleep(0.7)

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ridgecli
-from ridgecli.data import counts, limits
+from ridgecli.data import limits, tallies
 from ridgecli.linalg import inverse
 from tests.helpers import estimates, line, mixed_frame, numbers_frame
 from tests.oracles import encode, plain_ridge, variances
@@ -125,9 +125,8 @@ def test_a_copy_of_the_target_gets_a_note():
 
 def test_too_many_levels_are_refused_but_names_are_just_left_out(monkeypatch, stream, write):
     stream()
-    for module in (limits, counts):
+    for module in (limits, tallies):
         monkeypatch.setattr(module, "MOST_TERMS", 50)
-    monkeypatch.setattr(counts, "CELLS_TO_JUDGE_NAMES", 250)
     frame = numbers_frame(9, 400, 1)
     assert list(estimates(ridgecli.fit(write(frame.assign(who=[f"p{row}" for row in range(400)]))))) == ["x0"]
     with pytest.raises(ridgecli.DataError, match="'shop' has over 50 levels"):

@@ -15,7 +15,10 @@ VARIANTS = [{}, {"method": "standard"}, {"no_intercept": True}]
 def test_the_training_rows_reproduce_the_fits_error(options, route):
     frame = mixed_frame(0).assign(w=1 + np.arange(48) % 3)
     model = ridgecli.fit(frame, **options)
-    score, errors = model.score(frame).iloc[0], np.abs(model.predict(frame) - frame["y"])
+    score, errors = (
+        model.score(frame, missing="mean").iloc[0],
+        np.abs(model.predict(frame, missing="mean") - frame["y"]),
+    )
     assert_allclose([score["rmse"], score["r2"]], [model.quality.rmse, model.quality.r2])
     assert score["mae"] == pytest.approx(np.average(errors, weights=frame["w"] if "weights" in options else None))
 
@@ -37,8 +40,18 @@ def test_gaps_under_constraints_and_factors_refit_with_them():
     assert_allclose(ridgecli.fit(frame, **options).predict(frame.assign(x0=np.nan)), expected)
 
 
+@pytest.mark.parametrize("lam", [0, 0.05])
+def test_every_pattern_of_gaps_under_sign_constraints_gets_its_own_constrained_fit(lam):
+    frame = numbers_frame(4, 60, 6).assign(x5=lambda frame: 2 * frame["x0"])
+    model, names = ridgecli.fit(frame, lam=lam, nonneg="x*"), list(frame.filter(like="x"))
+    for pattern in range(1, 63, 2 + bool(lam)):
+        absent = [name for at, name in enumerate(names) if pattern >> at & 1]
+        expected = ridgecli.fit(frame.drop(columns=absent), lam=lam, nonneg="x*").predict(frame)
+        assert_allclose(model.predict(frame.assign(**dict.fromkeys(absent, np.nan))), expected, atol=1e-8)
+
+
 def test_new_levels_and_far_inputs_are_counted():
-    training, new = mixed_frame(4), mixed_frame(5, 6).assign(city=["Rome", "Oslo"] * 3)
+    training, new = mixed_frame(4), mixed_frame(5, 6, gaps=False).assign(city=["Rome", "Oslo"] * 3)
     new.loc[0, "x1"] = 1e4
     with pytest.warns(ridgecli.PredictionNote) as caught:
         predictions = ridgecli.fit(training, lam=0.3).predict(new)
@@ -48,12 +61,12 @@ def test_new_levels_and_far_inputs_are_counted():
     assert "1 row far outside the training range of 'x1'" in notes
 
 
-def test_a_large_model_leaves_rows_with_gaps_empty_unless_told_to_fill():
+def test_a_model_too_large_to_refit_fills_gaps_and_says_so():
     frame = numbers_frame(6, 8, 1001)
     model, new = ridgecli.fit(frame, lam=1), frame.copy()
     new.loc[2, "x5"] = np.nan
-    assert model.predict(new).isna().tolist() == [row == 2 for row in range(8)]
-    assert_allclose(model.predict(new, missing="mean"), model.predict(new.fillna(frame.mean())))
+    with pytest.warns(ridgecli.PredictionNote, match="1 row with gaps: filled.* over 1,000 terms"):
+        assert_allclose(model.predict(new), model.predict(new.fillna(frame.mean()), missing="mean"))
     with pytest.raises(ridgecli.DataError, match="row 3, column 'x5'"):
         model.predict(new, missing="error")
 

@@ -19,7 +19,7 @@ VERSION_1 = ROOT / "tests" / "fixtures" / "model-v1.json"
     "options", [{}, {"by": "size", "method": "standard"}, {"method": "dropout", "draws": 5, "nonneg": "x0"}]
 )
 def test_a_saved_model_comes_back_whole(options, tmp_path):
-    model, new = ridgecli.fit(mixed_frame(0), **options), mixed_frame(1).assign(x1=None)
+    model, new = ridgecli.fit(mixed_frame(0, 120)[:-1], **options), mixed_frame(1).assign(x1=None)
     model.save(first := tmp_path / "first.json")
     (loaded := ridgecli.load(first)).save(second := tmp_path / "second.json")
     assert first.read_bytes() == second.read_bytes()

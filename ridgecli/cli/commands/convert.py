@@ -14,5 +14,5 @@ def run(files: Files = None, **given: Any) -> None:
 
     output = Output("convert", given, files or ["-"])
     # Standard input is left alone unless something asks for data, so that this can run inside a loop that reads it.
-    asks_for_data = output.others.keys() - {"p", "lam", "rows"}
+    asks_for_data = output.others.keys() - {"p", "lam", "rows", "method"}
     output.show(conversion_report(convert(files or (["-"] if asks_for_data else None), **output.keywords)))

@@ -21,15 +21,14 @@ def header(names: Sequence[str], verbatim: bool) -> bytes:
 
 def rows(columns: Sequence[Any], verbatim: bool) -> bytes:
     """Each column is a numpy array, a list of text or numbers, or Arrow strings."""
-    comma, newline, nothing, quotes = arrow.from_texts([",", "\n", "", '""'])
-    cells = [_cells(column, verbatim) for column in columns]
+    comma, newline, nothing, quotes = arrow.as_large(arrow.from_texts([",", "\n", "", '""']))
+    cells = [arrow.as_large(_cells(column, verbatim)) for column in columns]
     if len(cells) == 1:
         # A bare empty line would be skipped by whatever reads this next.
         cells = [pc.if_else(pc.equal(pc.coalesce(cells[0], nothing), nothing), quotes, cells[0])]
     lines = cells[0] if len(cells) == 1 else pc.binary_join_element_wise(*cells, comma, null_handling="replace")
-    lines = pc.binary_join_element_wise(lines, nothing, newline)
-    size = int(np.frombuffer(lines.buffers()[1], np.int32)[len(lines)])
-    return bytes(memoryview(lines.buffers()[2])[:size]) if size else b""
+    bounds, text = arrow.bounds_and_bytes(pc.binary_join_element_wise(lines, nothing, newline))
+    return text[: bounds[-1]].tobytes()
 
 
 def _cells(column: Any, verbatim: bool) -> arrow.Strings:
@@ -57,6 +56,6 @@ def _quoted(strings: arrow.Strings) -> arrow.Strings:
 def _wrapped(strings: arrow.Strings, chosen: Mask, before: str, after: str) -> arrow.Strings:
     if not chosen.any():
         return strings
-    prefix, suffix, nothing = arrow.from_texts([before, after, ""])
+    prefix, suffix, nothing = pc.cast(arrow.from_texts([before, after, ""]), strings.type)
     condition = pc.cast(arrow.from_numpy(chosen.view(np.uint8)), pa.bool_())
     return pc.if_else(condition, pc.binary_join_element_wise(prefix, strings, suffix, nothing), strings)

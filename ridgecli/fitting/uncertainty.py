@@ -1,0 +1,57 @@
+"""Standard errors, where they can be right, and otherwise the reason that there are none."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ridgecli.arrays import Vector
+from ridgecli.data.dataset import Dataset
+from ridgecli.linalg.route import Route
+from ridgecli.linalg.solve import Solution
+
+
+class Uncertainty(NamedTuple):
+    std_errors: Vector
+    intercept_std_error: float
+    vifs: Vector
+    notes: tuple[str, ...] = ()
+
+
+def uncertainty(dataset: Dataset, solution: Solution, mse: float) -> Uncertainty:
+    problem, route = solution.problem, solution.route
+    std_errors, vifs = np.full((2, problem.terms), np.nan)
+    if problem.penalties.nonneg.any():
+        # The estimates are not linear in the target, and no formula holds.
+        return Uncertainty(std_errors, np.nan, vifs)
+    vifs[problem.active] = route.inflation()
+    if problem.columns.gap_weight[problem.active].any():
+        note = "no standard errors: they would hide the bias from filled gaps (--missing drop has them)"
+        return Uncertainty(std_errors, np.nan, vifs, (note,))
+    scales = problem.scales[problem.active]
+    centres = problem.centres[problem.active].astype(float) / scales
+    if dataset.has_equal_weights:
+        slopes, intercept = _classical(route, mse, vifs[problem.active], centres)
+    elif problem.shares is not None:
+        slopes, intercept = _sandwich(route, centres)
+    else:
+        note = "no standard errors: under unequal weights they need the rows (--cv loo keeps them)"
+        return Uncertainty(std_errors, np.nan, vifs, (note,))
+    std_errors[problem.active] = slopes / scales
+    return Uncertainty(std_errors, intercept if problem.intercept else np.nan, vifs)
+
+
+def _classical(route: Route, mse: float, vifs: Vector, centres: Vector) -> tuple[Vector, float]:
+    """From σ̂² A XᵀX A, where σ̂² = SSE/(n − 1 − tr(2H − H²))."""
+    error_df = route.error_df()
+    noise = np.sqrt(mse / error_df) if error_df > 1e-100 else np.nan
+    return noise * np.sqrt(vifs), float(noise * np.sqrt(1 + route.variance_along(centres)))
+
+
+def _sandwich(route: Route, centres: Vector) -> tuple[Vector, float]:
+    """HC3: each row's own leave-one-out residual stands for its noise, whatever its weight means."""
+    response, residuals = route.response(), route.leave_one_out()
+    # A row that unpenalised terms fit exactly says nothing of its noise, and is given the average.
+    if (undefined := np.isnan(residuals)).any() and not undefined.all():
+        residuals[undefined] = np.sqrt(np.mean(np.square(residuals[~undefined])))
+    intercept = np.sqrt(route.problem.base_leverage) - centres @ response
+    return np.linalg.norm(response * residuals, axis=1), float(np.linalg.norm(intercept * residuals))
