@@ -4,11 +4,10 @@ A problem has standardised terms: R is their correlation matrix, σ their standa
 solution β is in those units, so the coefficients in the data's own are w = β/σ.
 """
 
-import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ridgecli.errors import UsageError
+from ridgecli.checks import RATE, SIZE
 from ridgecli.linalg.masks import Masks
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.solve import Solution, solve
@@ -49,17 +48,11 @@ def solver_for(method: str) -> Solver:
 
 def p_to_lam(p: float) -> float:
     """The ridge penalty equal to dropping each cell with probability p: the dropout odds."""
-    if not 0 <= p < 1:
-        raise UsageError(f"p must be at least 0 and below 1, not {p}")
+    p = float(RATE.check("p", p))
     return p / (1 - p)
 
 
 def lam_to_p(lam: float) -> float:
     """The dropout rate equal to correlation ridge at λ."""
-    check_lam(lam)
+    lam = float(SIZE.check("lam", lam))
     return lam / (1 + lam)
-
-
-def check_lam(lam: float) -> None:
-    if not 0 <= lam < math.inf:
-        raise UsageError(f"lam must be a finite number from 0 up, not {lam}")

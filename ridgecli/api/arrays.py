@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ridgecli import solvers
 from ridgecli.arrays import Matrix, Vector
+from ridgecli.checks import SIZE, SWITCH
 from ridgecli.errors import DataError
 from ridgecli.linalg.masks import Masks
 from ridgecli.linalg.problem import Problem
@@ -42,13 +43,16 @@ def dropout_regression(
 
     In expectation that is correlation ridge at λ = p/(1 − p). With `draws`, that many random masks stand in for it.
     """
-    matrix, given = _matrix(X, y), checked(Options, "dropout", {"draws": draws, "seed": seed})
-    masks = Masks([(matrix, None)], **given) if given["draws"] else None
+    matrix, given = (
+        _matrix(X, y),
+        Options(**checked(Options, "dropout", {"draws": draws, "seed": seed}), method="dropout"),
+    )
+    masks = Masks([(matrix, None)], given.draws, given.seed) if given.draws else None
     return _line(partial(solvers.dropout_regression, masks=masks), matrix, solvers.p_to_lam(p), intercept)
 
 
 def _line(solver: solvers.Solver, matrix: Matrix, lam: float, intercept: bool) -> Line:
-    solvers.check_lam(lam)
+    lam, intercept = SIZE.check("lam", lam), SWITCH.check("intercept", intercept)
     solution = solver(Problem.from_rows(matrix.copy(order="K"), None, intercept), lam)
     found = estimates(solution, None if solution.problem.shares is None else lambda: matrix)
     return Line(found.coefficients, found.intercept)

@@ -1,38 +1,58 @@
 """Rows that repeat another, where that cannot be chance. Tested on its own copy, a row would flatter any fit."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ridgecli.arrays import Indices
+from ridgecli.arrays import Indices, Vector
 from ridgecli.tables.values.batch import Batch
 
-# Equal rows are copies if a table of independent columns, with the same values, would hold fewer of them than this.
-MOST_EXPECTED_BY_CHANCE = 0.1
+MOST_EXPECTED_BY_CHANCE, LEAST_AGREEMENT = 0.1, 0.9
 
 
 def first_copies(batch: Batch) -> Indices | None:
     """For each row, the first of its copies. None if no row has one."""
-    _, values, repeats = np.unique(batch.numbers[:, -1], return_inverse=True, return_counts=True)
-    if not len(rows := np.flatnonzero(repeats[values] > 1)):
+    target_shares = _shares(batch.numbers[:, -1])
+    if target_shares.max() * batch.rows < 1.5:
         return None
-    codes = [labels.codes for labels in batch.labels.values()]
-    # Equal rows must have equal bytes, which the two zeros and the many NaNs do not.
-    cells = np.nan_to_num(np.column_stack([batch.numbers[rows], *(own[rows] for own in codes)]), nan=np.inf) + 0.0
-    keys = np.ascontiguousarray(cells).view(f"V{8 * cells.shape[1]}").ravel()
-    _, firsts, kinds, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-    rows, firsts = rows[sizes[kinds] > 1], rows[firsts[kinds]][sizes[kinds] > 1]
-    expected = np.full(len(rows), float(batch.rows))
-    for column in (*batch.numbers.T[::-1], *codes):
-        if expected.max(initial=0) < MOST_EXPECTED_BY_CHANCE:
-            break
-        _, values, repeats = np.unique(column, return_inverse=True, return_counts=True)
-        expected *= repeats[values[rows]] / batch.rows
-    if not (copied := expected < MOST_EXPECTED_BY_CHANCE).any():
+    features = [*batch.numbers.T[:-1], *(labels.codes for labels in batch.labels.values())]
+    alike = _first_equal(features, batch.rows)
+    equal = _first_equal([alike, batch.numbers[:, -1]], batch.rows)
+    rows_alike, rows_equal = np.bincount(alike)[alike], np.bincount(equal)[equal]
+    if not len(rows := np.flatnonzero(rows_equal > 1)):
+        return None
+    # Where equal features often come with another target, features repeat by nature, and only the target can tell.
+    if (rows_equal - 1).sum() < LEAST_AGREEMENT * (rows_alike - 1).sum():
+        expected: Vector = rows_alike[rows] * target_shares[rows]
+    else:
+        expected = batch.rows * target_shares[rows]
+        for column in features:
+            if expected.max() >= MOST_EXPECTED_BY_CHANCE:
+                expected *= _shares(column)[rows]
+    if not len(copies := rows[expected < MOST_EXPECTED_BY_CHANCE]):
         return None
     originals = np.arange(batch.rows)
-    originals[rows[copied]] = firsts[copied]
+    originals[copies] = equal[copies]
     return originals
+
+
+def _shares(column: Vector | Indices) -> Vector:
+    """For each row, the share of the rows that have its value."""
+    _, values, repeats = np.unique(column, return_inverse=True, return_counts=True)
+    return repeats[values] / len(column)
+
+
+def _first_equal(columns: Sequence[Vector | Indices], count: int) -> Indices:
+    """For each row, the first that equals it in all these columns. Most rows stand alone after a few of them."""
+    firsts, rows = np.zeros(count, np.intp), np.arange(count)
+    for column in columns:
+        values = np.unique(column[rows], return_inverse=True)[1]
+        _, first, kinds, sizes = np.unique(firsts[rows] * count + values, True, True, True)
+        firsts[rows] = rows[first[kinds]]
+        if not len(rows := rows[sizes[kinds] > 1]):
+            break
+    return firsts
 
 
 def merge_copies(batch: Batch) -> Batch:

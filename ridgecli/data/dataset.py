@@ -56,7 +56,8 @@ class Dataset(Protocol):
     def problem(self) -> Problem: ...
 
     @property
-    def has_equal_weights(self) -> bool: ...
+    def effective_rows(self) -> float:
+        """(Σw)²/Σw², which is the number of rows when the weights are equal."""
 
     def rows_per_term(self) -> Indices:
         """For a level, the rows that have it; for any other term, all the rows."""
@@ -74,7 +75,8 @@ class Dataset(Protocol):
 class KeptRows:
     def __init__(self, scope: Scope, design: Design, batch: Batch) -> None:
         self.scope, self.batch = scope, batch
-        self.has_equal_weights = batch.weights is None or bool(np.ptp(batch.weights) == 0)
+        weights = np.ones(batch.rows) if batch.weights is None else batch.weights
+        self.effective_rows = 1 / float(np.square(weights / weights.sum()).sum())
         self._encoded = design.encode(batch)
         self.design = design.closed({name: coded.levels for name, coded in self._encoded.coded.items()})
 
@@ -129,19 +131,13 @@ class Summaries:
     def __init__(self, scope: Scope, design: Design, parts: Sequence[Summary], spool: Spool | None) -> None:
         """`parts` has one summary per fold, in order."""
         self.scope, self.parts, self.spool = scope, parts, spool
-        cells = {
-            block.name: list({cell for part in parts for cell in part.levels.columns[block.name].levels})
-            for block, _ in design.coded
-        }
-        self.design = design.closed(cells)
-        self.has_equal_weights = bool(np.ptp([part.common_weight for part in parts]) == 0)
+        self._whole = merge(parts)
+        self.design = design.closed({name: own.levels for name, own in self._whole.levels.columns.items()})
+        self.effective_rows = self._whole.effective_rows
 
     def rows_per_term(self) -> Indices:
-        rows = np.zeros(len(self.design.names), int)
-        for part in self.parts:
-            counts = {name: (own.levels, own.rows) for name, own in part.levels.columns.items()}
-            rows += self.design.rows_per_term(part.rows, counts)
-        return rows
+        counts = {name: (own.levels, own.rows) for name, own in self._whole.levels.columns.items()}
+        return self.design.rows_per_term(self._whole.rows, counts)
 
     @property
     def for_validation(self) -> "Summaries":
@@ -160,10 +156,10 @@ class Summaries:
 
     @cached_property
     def problem(self) -> Problem:
-        return self._problem_of(self.parts)
+        return self._problem_of(self._whole)
 
-    def _problem_of(self, parts: Sequence[Summary]) -> Problem:
-        summary, intercept, spans = merge(parts), self.scope.intercept, self.design.level_spans
+    def _problem_of(self, summary: Summary) -> Problem:
+        intercept, spans = self.scope.intercept, self.design.level_spans
         return Problem.from_covariance(
             *covariance(self.design, summary), summary.rows, summary.weight, intercept, spans
         )
@@ -176,7 +172,7 @@ class Summaries:
             after = list(accumulate(self.parts[:0:-1], lambda rest, part: merge([part, rest])))
         for part in self.parts:
             if others := before + ([after.pop()] if after else []):
-                training = self._problem_of(others)
+                training = self._problem_of(merge(others))
                 columns, held_out = covariance(self.design, part, fills=training.columns.means)
                 shift = (columns.means - training.centres).astype(float)
                 mean = float(columns.means[-1] - self.problem.columns.means[-1])

@@ -23,6 +23,7 @@ class Scheme(NamedTuple):
     name: Literal["loo", "gcv", "kfold", "group", "time"]
     folds: int = 0
     seed: int = 0
+    is_default: bool = False
 
 
 def choose_scheme(options: Options, rows_are_kept: bool) -> Scheme:
@@ -34,7 +35,7 @@ def choose_scheme(options: Options, rows_are_kept: bool) -> Scheme:
     # The shortcuts hold only for a fit that is linear in the target, and GCV has no standard error.
     if options.folds or options.nonneg or (options.one_se and not rows_are_kept):
         return Scheme("kfold", folds, options.seed)
-    return Scheme("loo" if rows_are_kept else "gcv")
+    return Scheme("loo" if rows_are_kept else "gcv", is_default=True)
 
 
 class DatasetKey(NamedTuple):

@@ -13,7 +13,6 @@ from ridgecli.linalg.refine import estimates
 from ridgecli.linalg.solve import Solution
 from ridgecli.model.fit import MOST_TERMS_WITH_CORRELATION, Fit, PenaltyUsed, PerTerm, Quality, Validation
 from ridgecli.options import Options
-from ridgecli.solvers import lam_to_p
 
 
 def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penalty: Penalty, options: Options) -> Fit:
@@ -33,7 +32,7 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
         intercept_std_error=spread.intercept_std_error,
         at_means=float(problem.centres[-1] + (means - problem.centres[:-1]) @ found.coefficients),
         penalty=PenaltyUsed(
-            lam, np.nan if options.method == "standard" else lam_to_p(lam), lam * problem.weight, penalty.chosen_by
+            lam, np.nan if options.method == "standard" else lam / (1 + lam), lam * problem.weight, penalty.chosen_by
         ),
         quality=Quality(math.sqrt(found.mse), 1 - found.mse / variance, solution.route.df),
         validation=Validation(

@@ -84,7 +84,8 @@ def _dominant_rows(dataset: KeptRows) -> Indices:
     for row, at in zip(*np.nonzero(parts > DOMINANT_PART), strict=True):
         others = np.delete(dataset.batch.numbers[:, numbers[suspects[at]]], row)
         # A column that is constant without the row takes no part in that fit, which the shortcut has right.
-        if np.nan_to_num(others - np.fmin.reduce(others, initial=np.inf) * problem.intercept).any():
+        constant = np.fmin.reduce(others, initial=np.inf) if problem.intercept else 0
+        if np.nan_to_num(others - constant).any():
             growth[row] += parts[row, at] ** 2 / max(1 - parts[row, at], 1e-16)
     rows = np.flatnonzero(growth)
     rows = rows[growth[rows] > np.square(problem.cross_products.rows[rows, :-1]).sum(axis=1) / slack[rows]]

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ridgecli.arrays import Vector
-from ridgecli.fitting.validation import Validator
+from ridgecli.fitting.validation import Errors
 from ridgecli.linalg.solve import Solution
 
 POINTS_PER_DECADE = 5
@@ -30,7 +30,7 @@ def spectrum_decades(solutions: Iterable[Solution]) -> tuple[int, int]:
     return math.floor(np.log10(eigenvalues.min()) + 1e-3), math.ceil(np.log10(eigenvalues.max()) - 1e-3)
 
 
-def best_lam(validator: Validator, decades: tuple[int, int], one_se: bool) -> Choice | None:
+def best_lam(validator: Errors, decades: tuple[int, int], one_se: bool) -> Choice | None:
     """Scan the whole range, since the curve can have several minima, then close in. None if it is nowhere defined."""
     low, high = max(decades[0] - 6, -300), min(decades[1] + 4, 300)
     grid = np.logspace(low, high, (high - low) * POINTS_PER_DECADE + 1)
@@ -53,7 +53,7 @@ def _last_of_the_least(errors: Vector) -> int:
     return int(np.flatnonzero(errors <= errors.min() * (1 + TIE))[-1])
 
 
-def _close_in(validator: Validator, low: float, high: float) -> tuple[float, float]:
+def _close_in(validator: Errors, low: float, high: float) -> tuple[float, float]:
     for _ in range(4):
         grid = np.geomspace(low, high, 13)
         errors = np.nan_to_num(validator.mse(grid), nan=np.inf)
@@ -62,7 +62,7 @@ def _close_in(validator: Validator, low: float, high: float) -> tuple[float, flo
     return float(grid[best]), float(errors[best])
 
 
-def _largest_within(validator: Validator, limit: float, lam: float, grid: Vector, errors: Vector) -> float:
+def _largest_within(validator: Errors, limit: float, lam: float, grid: Vector, errors: Vector) -> float:
     lam = float(grid[errors <= limit].max(initial=lam))
     if lam in (0, grid[-1]):
         return lam

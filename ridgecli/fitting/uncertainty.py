@@ -1,5 +1,6 @@
 """Standard errors, where they can be right, and otherwise the reason that there are none."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,10 @@ class Uncertainty(NamedTuple):
 
 
 def uncertainty(dataset: Dataset, solution: Solution, mse: float) -> Uncertainty:
+    if (distinct := dataset.for_validation).problem.rows <= 0.9 * solution.problem.rows:
+        # Copies bring no news. A stray pair is let be, so that a table gets the figures that other tools give it.
+        dataset = distinct
+        solution = Solution(distinct.problem.with_penalties(solution.problem.penalties), solution.lam, solution.per_lam)
     problem, route = solution.problem, solution.route
     std_errors, vifs = np.full((2, problem.terms), np.nan)
     if problem.penalties.nonneg.any():
@@ -29,7 +34,7 @@ def uncertainty(dataset: Dataset, solution: Solution, mse: float) -> Uncertainty
         return Uncertainty(std_errors, np.nan, vifs, (note,))
     scales = problem.scales[problem.active]
     centres = problem.centres[problem.active].astype(float) / scales
-    if dataset.has_equal_weights:
+    if math.isclose(dataset.effective_rows, problem.rows, rel_tol=1e-9):
         slopes, intercept = _classical(route, mse, vifs[problem.active], centres)
     elif problem.shares is not None:
         slopes, intercept = _sandwich(route, centres)

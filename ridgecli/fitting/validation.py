@@ -1,7 +1,6 @@
 """Estimates of the error on new rows, as functions of λ."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -12,20 +11,23 @@ from ridgecli.fitting.leave_one_out import LeaveOneOut, std_error_of_mean
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.solve import Path
 
+ROWS_PER_TERM_FOR_GCV = 100
 # From a problem to its solutions along λ, by the solver in use.
 PathOf: TypeAlias = Callable[[Problem], Path]
 
 
-class Validator(Protocol):
-    weight: float  # of the rows that are scored
-    variance: float  # of their target, about 0 if there is no intercept
-    folds: int
-    baseline: float  # the MSE of predicting the mean, under the same scheme
-
+class Errors(Protocol):
     def mse(self, lams: Vector) -> Vector: ...
 
     def std_error(self, lam: float) -> float:
         """The standard error of `mse`."""
+
+
+class Validator(Errors, Protocol):
+    weight: float  # of the rows that are scored
+    variance: float  # of their target, about 0 if there is no intercept
+    folds: int
+    baseline: float  # the MSE of predicting the mean, under the same scheme
 
 
 def validator_for(dataset: Dataset, problem: Problem, path_of: PathOf) -> Validator:
@@ -37,7 +39,9 @@ def validator_for(dataset: Dataset, problem: Problem, path_of: PathOf) -> Valida
     if dataset.scope.scheme.name == "loo":
         assert isinstance(distinct, KeptRows)
         return LeaveOneOut(distinct, problem, path_of)
-    return Generalised(path_of(problem))
+    # A few heavy rows have far more leverage than the average that GCV assumes.
+    is_uneven = dataset.scope.scheme.is_default and dataset.effective_rows < ROWS_PER_TERM_FOR_GCV * problem.terms
+    return Generalised(path_of(problem), dataset.effective_rows if is_uneven else problem.rows)
 
 
 class Generalised:
@@ -45,15 +49,15 @@ class Generalised:
 
     folds = 0
 
-    def __init__(self, path: Path) -> None:
-        self.path, problem = path, path.problem
+    def __init__(self, path: Path, rows: float) -> None:
+        self.path, self.rows, problem = path, rows, path.problem
         self.weight, self.variance = problem.weight, float(problem.scales[-1]) ** 2
-        self.baseline = float(problem.scales[-1] * problem.rows / (problem.free_rows or np.nan)) ** 2
+        self.baseline = self.variance * (rows / (rows - problem.intercept or np.nan)) ** 2
 
     def mse(self, lams: Vector) -> Vector:
         path = self.path
-        residual_df = path.residual_df(lams)
-        rmse: Vector = np.sqrt(path.mse(lams)) * self.path.problem.rows / np.where(residual_df > 0, residual_df, np.nan)
+        residual_df = path.residual_df(lams) - (path.problem.rows - self.rows)
+        rmse: Vector = np.sqrt(path.mse(lams)) * self.rows / np.where(residual_df > 0, residual_df, np.nan)
         return rmse * rmse
 
     def std_error(self, lam: float) -> float:
@@ -89,18 +93,12 @@ class Folds:
         return std_error_of_mean(np.array([scorer(np.array([lam]))[0] for scorer in self._scorers]), self._shares)
 
 
-@dataclass
 class Pooled:
     """One error over the rows of several groups."""
 
-    parts: Sequence[Validator]
-    folds = 0
-
-    def __post_init__(self) -> None:
-        self.weight = sum(part.weight for part in self.parts)
-        self._shares = np.array([part.weight / self.weight for part in self.parts])
-        self.baseline = float(self._shares @ [part.baseline for part in self.parts])
-        self.variance = float(self._shares @ [part.variance for part in self.parts])
+    def __init__(self, parts: Sequence[Validator]) -> None:
+        self.parts, weights = parts, np.array([part.weight for part in parts])
+        self._shares = weights / weights.sum()
 
     def mse(self, lams: Vector) -> Vector:
         mse: Vector = self._shares @ np.array([part.mse(lams) for part in self.parts])

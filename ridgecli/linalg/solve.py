@@ -59,6 +59,7 @@ class Solution:
 
     def _unconstrained(self) -> Route:
         problem, penalties = self.problem, self.penalties[self.problem.active]
+        # A decomposition that choosing λ has already paid for is cheaper than any inverse.
         is_decomposed = self.per_lam.tobytes() in problem.spectra and not self._has_fixed_rates
         if len(penalties) and penalties.min() >= SAFE_PENALTY and not is_decomposed:
             is_wide = problem.shares is not None and len(penalties) >= problem.rows

@@ -96,6 +96,7 @@ class Fit:
     per_term: PerTerm = field(repr=False)
     # Of the terms that vary, bordered by their covariance with the target.
     correlation: Matrix | None = field(repr=False)
+    is_pooled: bool = False  # what would give a row away has been taken out
 
     @property
     def standardized(self) -> Vector:

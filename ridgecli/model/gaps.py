@@ -93,6 +93,7 @@ class Refitter:
         coefficients = self.unconstrained + forces[:, used] @ self.inverse[used]
         if self.nulls is not None:
             coefficients += shifts[:, used] @ self.nulls[1][used]
+            # Where no force is needed, the pull of the vanishing penalty gives the multiplier its sign.
             forces += 1e-9 * shifts
         coefficients[zero] = 0
         return coefficients, forces

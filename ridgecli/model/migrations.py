@@ -13,7 +13,7 @@ def _from_version_1(document: Any) -> Any:
             blocks.append(
                 block if feature["levels"] is None else block | {"kind": "levels", "levels": feature["levels"]}
             )
-        fit["design"] = {"blocks": blocks}
+        fit["design"], fit["is_pooled"] = {"blocks": blocks}, False
         # It matters only among unpenalised terms, where version 1 kept no trace of any --penalty-factor.
         scales, is_standard = fit["per_term"]["scales"], fit["method"] == "standard"
         fit["per_term"]["per_lam"] = [max(scale, 1e-100) ** -2 if is_standard else 1.0 for scale in scales]

@@ -1,47 +1,90 @@
-"""What is taken out of a fit before it is saved, because it would give a training row away."""
+"""What is taken out of a model before it is saved, because it would give a training row away."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ridgecli.arrays import Indices, Matrix
+from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.model.fit import Fit
 
 LEAST_ROWS = 5
 
 
-def without_single_rows(fit: Fit) -> Fit:
-    """It predicts a row with no gaps exactly as before."""
-    if fit.group is not None and fit.rows < LEAST_ROWS:
-        terms, unknown = fit.per_term, np.full(len(fit.design.names), np.nan)
-        means = np.where(fit.design.is_number & (terms.scales == 0), 0.0, terms.means)
-        return replace(fit, correlation=None, per_term=replace(terms, means=means, low=unknown, high=unknown))
-    return fit if fit.correlation is None else replace(fit, correlation=_pooled(fit, fit.correlation))
+def without_single_rows(fits: Sequence[Fit]) -> list[Fit]:
+    """They predict a row with no gaps as before."""
+    largest = max(fits, key=lambda fit: fit.rows)
+    private = []
+    for fit in fits:
+        if not fit.is_pooled and fit.group is not None and fit.rows < LEAST_ROWS:
+            fit = _without_own_means(fit, largest)
+        elif not fit.is_pooled and fit.correlation is not None:
+            fit = replace(fit, correlation=_pooled(fit, fit.correlation))
+        private.append(replace(fit, is_pooled=True))
+    return private
+
+
+def _without_own_means(fit: Fit, largest: Fit) -> Fit:
+    """A tiny group's moments are its rows, so it borrows the means of the largest group."""
+    terms, unknown = fit.per_term, np.full(len(fit.design.names), np.nan)
+    means = terms.means.copy()
+    means[fit.design.is_number] = largest.per_term.means[largest.design.is_number]
+    at_means = fit.at_means + float((means - terms.means) @ terms.estimates)
+    # With no intercept, the scale of a single row is its size.
+    scales = terms.scales if fit.has_intercept else np.zeros(len(means))
+    terms = replace(terms, means=means, scales=scales, low=unknown, high=unknown)
+    return replace(fit, at_means=at_means, correlation=None, per_term=terms)
 
 
 def _pooled(fit: Fit, correlation: Matrix) -> Matrix:
     """A level's covariance with a column gives the column's mean over that level's rows. So rare levels share one mean.
 
-    That is the matrix to expect if their names were shuffled among their rows.
+    That is the matrix to expect if, within each pool, the levels' names were shuffled among their rows.
     """
-    terms, varies = fit.per_term, np.flatnonzero(fit.per_term.scales)
-    pooled = correlation.copy()
-    for span in fit.design.level_spans:
-        own = np.flatnonzero((span.start <= varies) & (varies < span.stop))
-        pool, others = own[_pool(terms.rows[varies[own]])], np.delete(np.arange(len(varies)), own)
-        shares, scales = terms.means[varies[pool]], terms.scales[varies[pool]]
-        covariances = np.outer(shares / shares.sum() / scales, scales @ pooled[np.ix_(pool, others)])
-        pooled[np.ix_(pool, others)], pooled[np.ix_(others, pool)] = covariances, covariances.T
-    if np.allclose(pooled, correlation, rtol=0, atol=1e-13):
-        return correlation
+    varies = np.flatnonzero(fit.per_term.scales)
+    rows, shares, scales = fit.per_term.rows[varies], fit.per_term.means[varies], fit.per_term.scales[varies]
+    every, pooled = np.arange(len(correlation) - 1), correlation.copy()
+    columns = [np.flatnonzero((span.start <= varies) & (varies < span.stop)) for span in fit.design.level_spans]
+    levels = np.concatenate([every[:0], *columns])
+    numbers = np.delete(every, levels)
+    target_means = correlation[-1, levels] * scales[levels] / shares[levels]
+    pools = [
+        (own, own[pool]) for own in columns for pool in _pools(rows[own], target_means[np.searchsorted(levels, own)])
+    ]
+
+    def shift(pool: Indices, others: Indices) -> Matrix:
+        """What brings each level's mean of the other terms to that of the pool."""
+        sums = scales[pool, None] * pooled[np.ix_(pool, others)]
+        moves: Matrix = sums.sum(axis=0) / shares[pool].sum() - sums / shares[pool, None]
+        return moves
+
+    # First the rows' numbers move in every text column's levels, or a city less its other shops would give a lone shop.
+    for _, pool in pools:
+        pooled[np.ix_(levels, numbers)] += pooled[np.ix_(levels, pool)] @ (scales[pool, None] * shift(pool, numbers))
+    pooled[np.ix_(numbers, levels)] = pooled[np.ix_(levels, numbers)].T
+    for own, pool in pools:
+        others = np.delete(every, own)
+        pooled[np.ix_(pool, others)] += shift(pool, others) * (shares / scales)[pool, None]
+        pooled[np.ix_(others, pool)] = pooled[np.ix_(pool, others)].T
     # The coefficients must solve the pooled equations too, or what they miss by would tell what was pooled.
     pooled[-1, :-1] += (pooled - correlation)[:-1, :-1] @ fit.standardized[varies]
     pooled[:-1, -1] = pooled[-1, :-1]
     return pooled
 
 
-def _pool(rows: Indices) -> Indices:
-    """The levels with too few rows and, if even together they have too few, the next smallest."""
-    order = np.argsort(rows, kind="stable")
-    rare = int(np.count_nonzero(rows < LEAST_ROWS))
-    return order[: rare + 1] if rare and rows[order[:rare]].sum() < LEAST_ROWS else order[:rare]
+def _pools(rows: Indices, target_means: Vector) -> list[list[int]]:
+    """The rare levels in sets of enough rows. Like goes with like, so that a refit can still tell the sets apart."""
+    pools: list[list[int]] = [[]]
+    for level in np.argsort(target_means, kind="stable").tolist():
+        if rows[level] < LEAST_ROWS:
+            if rows[pools[-1]].sum() >= LEAST_ROWS:
+                pools.append([])
+            pools[-1].append(level)
+    if rows[pools[-1]].sum() >= LEAST_ROWS:
+        return pools
+    *pools, rest = pools
+    if pools:
+        pools[-1] += rest
+    elif rest:
+        pools.append(np.argsort(rows, kind="stable")[: len(rest) + 1].tolist())
+    return pools

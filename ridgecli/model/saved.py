@@ -31,7 +31,7 @@ def save(fits: Sequence[Fit], training: Training, path: str | os.PathLike[str]) 
         "decimal": training.decimal,
         "na": training.na,
         "reading_notes": training.notes,
-        "fits": [_dump_fit(without_single_rows(fit)) for fit in fits],
+        "fits": list(map(_dump_fit, without_single_rows(fits))),
     }
     with replacing(path) as file:
         file.write(json.dumps(document, allow_nan=False).encode() + b"\n")
@@ -96,6 +96,7 @@ def _dump_fit(fit: Fit) -> dict[str, Any]:
         ),
         "simulation": None if simulation is None else _dump_simulation(simulation),
         "notes": fit.notes,
+        "is_pooled": fit.is_pooled,
         "design": dump_design(fit.design),
         "per_term": _dump_per_term(fit.per_term),
         "correlation": None if fit.correlation is None else fit.correlation[np.tri(len(fit.correlation)) > 0].tolist(),
@@ -129,6 +130,7 @@ def _load_fit(record: Any) -> Fit:
         ),
         simulation=None if record["simulation"] is None else _load_simulation(record["simulation"]),
         notes=texts(record["notes"]),
+        is_pooled=typed(record["is_pooled"], bool),
         design=design,
         per_term=per_term,
         correlation=_load_correlation(record, int(np.count_nonzero(per_term.scales)) + 1),

@@ -11,7 +11,7 @@ from ridgecli.arrays import Matrix, Vector
 class ColumnMoments(NamedTuple):
     """Per column, over the cells that are not gaps."""
 
-    means: Vector  # in long double, or a timestamp's mean would round off more than its spread can residual_df
+    means: Vector  # in long double, or a timestamp's mean would round off more than its spread can spare
     low: Vector
     high: Vector
     gap_weight: Vector

@@ -21,7 +21,7 @@ class Summary:
 
     rows: int
     weight: float
-    common_weight: float  # that of every row, or NaN if they differ
+    effective_rows: float  # (Σw)²/Σw², which is `rows` when the weights are equal
     columns: ColumnMoments
     cross_products: CrossProducts
     levels: LevelMoments
@@ -79,9 +79,9 @@ def summarise(numbers: Matrix, labels: Mapping[str, Coded], weights: Vector | No
     levels = LevelMoments.of(labels, numbers, weights)
     if weights is not None:
         numbers *= np.sqrt(weights)[:, None]
-    common = 1.0 if weights is None else float(weights[0]) if np.ptp(weights) == 0 else np.nan
+    effective = len(numbers) if weights is None else 1 / float(np.square(weights / weight).sum())
     return Summary(
-        len(numbers), weight, common, columns, CrossProducts(numbers).compressed(keep_factor), levels, keep_factor
+        len(numbers), weight, effective, columns, CrossProducts(numbers).compressed(keep_factor), levels, keep_factor
     )
 
 
@@ -100,5 +100,5 @@ def merge(parts: Sequence[Summary]) -> Summary:
         [*(cross_products for cross_products, _, _ in moved), CrossProducts(between)]
     ).compressed(keep_factor)
     levels = LevelMoments.merge([levels.moved(lambda sums: sums, offset) for _, levels, offset in moved])
-    common = parts[0].common_weight if np.ptp([part.common_weight for part in parts]) == 0 else np.nan
-    return Summary(sum(part.rows for part in parts), weight, common, columns, cross_products, levels, keep_factor)
+    effective = 1 / sum((part.weight / weight) ** 2 / part.effective_rows for part in parts)
+    return Summary(sum(part.rows for part in parts), weight, effective, columns, cross_products, levels, keep_factor)

@@ -30,7 +30,7 @@ class Part(NamedTuple):
 
 
 def _as_inputs(data: Any) -> list[Any]:
-    """Paths as text, and DataFrames as they are. Nothing at all is standard input."""
+    """Paths as text, and DataFrames as they are."""
     items = list(data) if isinstance(data, list | tuple) else [data]
     inputs = [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
     for item in inputs:
@@ -38,7 +38,9 @@ def _as_inputs(data: Any) -> list[Any]:
             raise UsageError(f"data must be a path, a pandas DataFrame or a list of them, not {type(item).__name__}")
     if sum(isinstance(item, str) and item == STDIN for item in inputs) > 1:
         raise UsageError("standard input can be read only once")
-    return inputs or [STDIN]
+    if not inputs:
+        raise UsageError("no data: the list of inputs is empty", "check the pattern that made it")
+    return inputs
 
 
 def is_unnamed(name: str) -> bool:

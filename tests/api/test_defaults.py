@@ -44,6 +44,29 @@ def test_equal_rows_of_a_few_discrete_columns_stay_separate():
     assert ridgecli.fit(frame, lam=0.1).validation.rmse == pytest.approx(expected)
 
 
+def test_equal_rows_stay_separate_when_columns_are_looked_up_from_another():
+    row = np.arange(1000)
+    store = row % 50
+    frame = pd.DataFrame(
+        {"store": store, "size": store * 7 % 50, "rent": store * 13 % 50, "y": row // 50 % 10 <= store % 9}
+    )
+    assert not any("copies" in note for note in ridgecli.fit(frame, categorical="store").notes)
+
+
+def test_copies_with_a_yes_or_no_target_are_found_and_do_not_narrow_the_standard_errors():
+    frame = numbers_frame(2, 80).assign(y=lambda frame: frame["y"] > 3)
+    once, twice = ridgecli.fit(frame, lam=0.1), ridgecli.fit(pd.concat([frame] * 2), lam=0.1)
+    assert twice.validation.rmse == pytest.approx(once.validation.rmse)
+    assert_allclose(twice.coefficients["std_error"], once.coefficients["std_error"])
+
+
+def test_the_default_on_a_large_table_is_not_fooled_by_a_few_heavy_rows(stream):
+    frame = numbers_frame(2, 600, 12).assign(w=np.where(np.arange(600) < 30, 1e5, 1))
+    heavy_alone = ridgecli.fit(frame[:30], drop="w", lam=0.01, cv="gcv").validation.rmse
+    stream(9000)
+    assert ridgecli.fit(frame, weights="w", lam=0.01).validation.rmse == pytest.approx(heavy_alone, rel=0.01)
+
+
 @pytest.mark.parametrize("lam", [0.01, 0.25, 1, None])
 def test_leave_one_out_shows_a_far_row(lam):
     frame = numbers_frame(3, 40, 3)

@@ -94,6 +94,9 @@ def test_conversions_invert_each_other_and_refuse_what_is_out_of_range():
     for call in (
         lambda: ridgecli.p_to_lam(1),
         lambda: ridgecli.lam_to_p(-1),
+        lambda: ridgecli.fit([]),
+        lambda: correlation_ridge([[1], [2]], [1, 2], 1, intercept="no"),
+        lambda: dropout_regression([[1], [2]], [1, 2], "a third"),
         lambda: standard_ridge([[1], [2]], [1, 2], np.nan),
     ):
         with pytest.raises(ridgecli.UsageError):
