@@ -15,7 +15,9 @@ def read(reader, paths):
             return pl.read_parquet(paths[0])
         settings = {"separator": ";", "decimal_comma": True} if commas else {}
         settings |= {"null_values": "NA"} if "mixed-gaps" in paths[0] else {}
-        return pl.concat([pl.read_csv(path, **settings) for path in paths])
+        return pl.concat(
+            [pl.read_csv(path, infer_schema_length=3000 if "ames" in path else 100, **settings) for path in paths]
+        )
     import pandas as pd
 
     if paths[0].endswith(".parquet"):
@@ -93,6 +95,19 @@ def time_folds(frame):
 def by(frame):
     groups = frame.group_by("g") if hasattr(frame, "group_by") else frame.groupby("g")
     return [ridge(part) for _, part in groups]
+
+
+def boosting(frame):
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    if hasattr(frame, "group_by"):
+        import polars as pl
+
+        features = frame.drop("y").with_columns(pl.col(pl.String).cast(pl.Categorical))
+    else:
+        features = frame.drop(columns="y")
+        features = features.astype(dict.fromkeys(features.select_dtypes(exclude="number"), "category"))
+    return HistGradientBoostingRegressor().fit(features, frame["y"].to_numpy())
 
 
 def predict(frame):

@@ -45,6 +45,22 @@ def with_long_text(frame):
     return frame.with_columns(remark=pl.format("{} {}", pl.int_range(len(frame)), pl.lit(sentence)))
 
 
+def bent(rows, columns=20):
+    """Curves in half of the columns, lines in a quarter, and three pairs."""
+    random = np.random.default_rng(7)
+    x = random.normal(size=(columns, rows))
+    curves = [np.sin(2 * x[at]) if at % 2 else np.abs(x[at] - 0.5) for at in range(columns // 2)]
+    pairs = x[0] * x[1] + np.tanh(x[2]) * (x[3] > 0) + 0.5 * x[4] * x[12]
+    target = sum(curves) + x[columns // 2 : 3 * columns // 4].sum(axis=0) / 2 + pairs + random.normal(size=rows)
+    return pl.DataFrame({f"x{at}": values for at, values in enumerate(x)}).with_columns(y=target)
+
+
+def real(name):
+    from real_tables import named_tables
+
+    return pl.from_pandas(next(table for own, table in named_tables() if own.endswith(name)))
+
+
 def tall():
     return numbers(MILLION, 50)
 
@@ -75,6 +91,10 @@ TABLES = {
     "mixed-quoted.csv": (mixed, SIX_DECIMALS | {"quote_style": "always"}),
     "mixed-commas.csv": (mixed, SIX_DECIMALS | {"separator": ";", "decimal_comma": True}),
     "mixed-gaps.csv": (lambda: with_gaps(mixed()), SIX_DECIMALS | {"null_value": "NA"}),
+    "bent.csv": (lambda: bent(MILLION), SIX_DECIMALS),
+    "concrete.csv": (lambda: real("concrete"), {}),
+    "ames.csv": (lambda: real("ames"), {}),
+    "diamonds.csv": (lambda: real("diamonds"), {}),
     "roles.csv": (lambda: with_roles(tall()), SIX_DECIMALS),
 }
 

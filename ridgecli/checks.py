@@ -35,6 +35,12 @@ def _texts(flag: str, given: Any) -> tuple[str, ...]:
     return tuple(map(str, given)) if several else (str(given),)
 
 
+def _pairs(flag: str, given: Any) -> tuple[str, ...]:
+    """A:B, or in Python (A, B) too."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return tuple(":".join(_texts(flag, pair)) for pair in (given if several else [given]))
+
+
 def _function(flag: str, given: Any) -> Any:
     require(callable(given), f"{flag.lstrip('-')} takes a function, not {given!r}")
     return given
@@ -69,6 +75,7 @@ def _positive(flag: str, given: Any) -> float:
 SWITCH = Value(bool, _switch)
 TEXT = Value(str, _text)
 TEXTS = Value(list[str], _texts)
+PAIRS = Value(list[str], _pairs)
 FUNCTION = Value(None, _function)
 RATE = Value(float, _rate)
 SIZE = Value(float, _size)

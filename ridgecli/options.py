@@ -16,6 +16,8 @@ Texts: TypeAlias = tuple[str, ...]
 PerColumn: TypeAlias = tuple[tuple[str, float], ...]
 # Called with the bytes read so far and, where it is known, their total.
 Progress: TypeAlias = Callable[[int, int | None], None]
+# Called with what is being done after the reading and, where it is known, the share of that which is done.
+Status: TypeAlias = Callable[[str, float | None], None]
 
 FITTING = ("fit", "dropout", "compare", "path")
 APPLYING = ("predict", "score")
@@ -43,6 +45,7 @@ class Panel(NamedTuple):
 
 
 columns = Panel("Columns", WITH_FEATURES).option
+terms = Panel("Terms", FITTING).option
 penalty = Panel("Penalty (at most one; with none, validation chooses)", FITTING).option
 values = Panel("Values", ("convert",)).option
 model = Panel("Model", FITTING).option
@@ -65,6 +68,12 @@ class Options:
     weights: str | None = columns(None, TEXT, "COL", "Relative weights of the rows.", commands=WITH_TARGET)
     by: str | None = columns(None, TEXT, "COL", "One fit for each value of this column.")
     keep: Texts = columns((), TEXTS, "COLS", "Copy these columns to the output, as typed.", commands=("predict",))
+
+    auto: bool = terms(False, SWITCH, None, "Choose curves, calendars and pairs, and learn a dropout rate for each.")
+    log: Texts = terms((), TEXTS, "COLS", "Use the logarithm in place of the column.")
+    curve: Texts = terms((), TEXTS, "COLS", "Add a smooth curve beside the column's line.")
+    interact: Texts = terms((), checks.PAIRS, "A:B", "Let one column's effect depend on another. May be repeated.")
+    calendar: Texts = terms((), TEXTS, "COLS", "From dates: a trend, the season, the weekday and the hour.")
 
     lam: float | None = penalty(None, SIZE, "λ", "The penalty on the mean-error scale.")
     p: float | None = penalty(None, RATE, "P", "The dropout rate: λ = p/(1 − p).")
@@ -127,6 +136,7 @@ class Options:
     threads: int | None = running(None, whole(1, 256), "N", "Threads that read the table. Default: the cores, up to 8.")
     scheduler: str | None = running(None, TEXT, "ADDRESS", "Read and summarise on this Dask cluster.", commands=FITTING)
     progress: Progress | None = running(None, checks.FUNCTION, None, "For Python alone.")
+    status: Status | None = running(None, checks.FUNCTION, None, "For Python alone.")
 
     @property
     def separator(self) -> str | None:
@@ -145,6 +155,18 @@ class Options:
     def penalty_options(self) -> list[str]:
         """Those that are given."""
         return [name for name in PENALTY_OPTIONS if getattr(self, name) is not None]
+
+    @property
+    def derives_terms(self) -> bool:
+        return bool(self.auto or self.curve or self.interact or self.calendar)
+
+    @property
+    def learns_rates(self) -> bool:
+        return self.derives_terms and not self.penalty_options
+
+    def report(self, stage: str, share: float | None = None) -> None:
+        if self.status:
+            self.status(stage, share)
 
     def __post_init__(self) -> None:
         """Refuse what no option's own check can see."""

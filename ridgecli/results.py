@@ -33,12 +33,15 @@ class Result(ABC):
 
         return pd.DataFrame(self.columns())
 
+    def _shown(self) -> "pd.DataFrame":
+        return self.to_frame()
+
     def __repr__(self) -> str:
-        return f"{self.headline}\n{self.to_frame().to_string(index=False, max_rows=40, na_rep='')}"
+        return f"{self.headline}\n{self._shown().to_string(index=False, max_rows=40, na_rep='')}"
 
     def _repr_html_(self) -> str:
         lines = "".join(f"<p class='{_AS_TEXT}'>{escape(line)}</p>" for line in (self.headline, *self.notes))
-        return lines + self.to_frame().to_html(index=False, max_rows=60, na_rep="", classes=_AS_TEXT)
+        return lines + self._shown().to_html(index=False, max_rows=60, na_rep="", classes=_AS_TEXT)
 
 
 def stack_columns(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def columns(data: Data, **options: Any) -> Description:
             kind, role, terms = Kind.TEXT, "feature", 1
             if text := counts.texts.get(name):
                 terms, gaps, shown = len(text.levels), counts.rows - text.filled, text.shown_as
-                detail = listed((shown.get(level, level) for level in sorted(text.levels - {MISSING})), 3)
+                detail = listed((shown.get(level, level) for level in sorted(text.levels.keys() - {MISSING})), 3)
                 if text.overflowed:
                     role, detail = "error", f"over {MOST_TERMS:,} levels"
         if name in counts.faults:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ridgecli.data.read import Needs, TableData, read
+from ridgecli.data.read import Needs, TableData
 from ridgecli.data.roles import DATES
 from ridgecli.fitting.fit import blas_threads_for, fit_all
 from ridgecli.fitting.simulation import with_simulation
+from ridgecli.fitting.terms import read_with_terms
 from ridgecli.model.fit import Fit, Training
 from ridgecli.model.model import Data, Model
 from ridgecli.options import Options, checked
@@ -29,11 +30,12 @@ def dropout(data: Data, **options: Any) -> Model:
 
 def _fit(data: Data, options: Options, simulate: bool) -> Model:
     needs = Needs(keep_factor=simulate or not _is_steady(options), replay=simulate and options.draws != 0)
-    table = read(data, options, needs)
+    table = read_with_terms(data, options, needs)
+    is_free = options.auto and not (options.curve or options.interact or options.calendar or options.penalty_options)
     with blas_threads_for(table):
         fits = [
             with_simulation(exact, options, len(table.datasets)) if simulate else exact.fit
-            for exact in fit_all(table, options)
+            for exact in fit_all(table, options, or_lines=is_free)
         ]
     return as_model(fits, table)
 
@@ -46,7 +48,7 @@ def _is_steady(options: Options) -> bool:
 
 def as_model(fits: Iterable[Fit], table: TableData) -> Model:
     roles, notes = table.roles, table.notes
-    dates = [name for name, reason in table.left_out.items() if reason == DATES]
+    dates = [name for name, reason in table.left_out.items() if reason == DATES] + list(roles.dates)
     if dates and table.scheme.name in ("loo", "gcv", "kfold"):
         notes += (f"rows were validated as independent; --cv-time {argument(dates[0])} tests on the future instead",)
     return Model(

@@ -7,9 +7,10 @@ import numpy as np
 
 from ridgecli.api.fit import as_model
 from ridgecli.arrays import Matrix, Vector
-from ridgecli.data.read import Needs, read
+from ridgecli.data.read import Needs
 from ridgecli.fitting.fit import Fitted, blas_threads_for, fit_all
 from ridgecli.fitting.search import spectrum_decades
+from ridgecli.fitting.terms import read_with_terms
 from ridgecli.model.fit import Fit
 from ridgecli.model.model import Data, Model
 from ridgecli.options import Options, checked
@@ -37,7 +38,7 @@ class Trace:
 
     @property
     def rates(self) -> Vector:
-        return self.lams / (1 + self.lams) * (np.nan if self.fit.method == "standard" else 1)
+        return self.lams / (1 + self.lams) * (np.nan if np.isnan(self.fit.penalty.p) else 1)
 
     @property
     def standardized(self) -> Matrix:
@@ -83,7 +84,7 @@ class RidgePath(Result):
 def path(data: Data, **options: Any) -> RidgePath:
     """Coefficients, df and errors from least squares to almost no fit, with the chosen or given λ among them."""
     given = Options(**checked(Options, "path", options))
-    table = read(data, given, Needs())
+    table = read_with_terms(data, given, Needs())
     with blas_threads_for(table):
         traces = tuple(map(_trace, fit_all(table, given, whole_path=True)))
     return RidgePath(as_model([trace.fit for trace in traces], table), traces)
@@ -93,13 +94,16 @@ def _trace(fitted: Fitted) -> Trace:
     solution, problem = fitted.solution, fitted.solution.problem
     low, high = spectrum_decades([solution])
     low, high = min(low - 2, max(int(np.log10(solution.lam or 10.0**low)) - 2, low - 6)), high + 2
+    if np.isnan(fitted.fit.penalty.alpha):
+        # λ multiplies the learned penalties, whose spectrum is far wider than anyone would look.
+        low, high = -3, 6
     steps = STEPS_IN_A_DECADE if high - low <= 16 else (1,)
     grid = [float(f"{step}e{power}") for power in range(low, high) for step in steps]
     lams, along = np.unique([0.0, *grid, float(f"1e{high}"), solution.lam]), solution.path
     estimates = problem.in_data_units(along.coefficients(lams))
     return Trace(
         fit=fitted.fit,
-        weight=problem.weight,
+        weight=np.nan if np.isnan(fitted.fit.penalty.alpha) else problem.weight,
         lams=lams,
         df=along.df(lams),
         train_rmse=np.sqrt(along.mse(lams)),

@@ -41,27 +41,28 @@ def say(label: str, text: str) -> None:
 class ProgressBar:
     def __init__(self) -> None:
         self.started = time.monotonic()
-        self.task: Any = None
+        self.stage, self.task = "", None
 
-    def __call__(self, done: int, total: int | None) -> None:
-        if self.task is None and time.monotonic() - self.started > QUIET_SECONDS:
+    def read(self, done: int, total: int | None) -> None:
+        self.show("reading", total and min(done / total, 1), f"{done / 1e6:,.0f} MB")
+
+    def show(self, stage: str, share: float | None, detail: str = "") -> None:
+        if not self.stage and time.monotonic() - self.started > QUIET_SECONDS:
             from rich.console import Console
-            from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn, TransferSpeedColumn
+            from rich.progress import BarColumn, Progress, TimeRemainingColumn
 
-            columns = BarColumn(), DownloadColumn(), TransferSpeedColumn(), TimeRemainingColumn()
-            bar = Progress(
-                "reading",
-                *columns,
-                console=Console(stderr=True),
-                transient=True,
-                redirect_stdout=False,
-                refresh_per_second=5,
+            columns = "{task.description}", BarColumn(), "{task.fields[detail]}", TimeRemainingColumn()
+            console = Console(stderr=True)
+            _bars.append(
+                Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=5)
             )
-            self.task = bar.add_task("", total=total, completed=done)
-            _bars.append(bar)
-            bar.start()
+            _bars[-1].start()
         for bar in _bars:
-            bar.update(self.task, completed=done)
+            if stage != self.stage:
+                if self.task is not None:
+                    bar.remove_task(self.task)
+                self.stage, self.task = stage, bar.add_task(stage, total=None if share is None else 1, detail=detail)
+            bar.update(self.task, completed=share or 0, detail=detail)
 
 
 def stop_progress() -> None:

@@ -36,7 +36,7 @@ class Output:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        return self.others | {"progress": self.progress}
+        return self.others | ({"progress": self.progress.read, "status": self.progress.show} if self.progress else {})
 
     def show(self, report: Report) -> None:
         stop_progress()

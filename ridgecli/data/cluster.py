@@ -1,17 +1,19 @@
 """Summarise-then-merge on a Dask cluster. Workers run the same reader and arithmetic; only summaries travel."""
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from ridgecli.data.asked import AskedTerms
 from ridgecli.data.counts import ReadCounts
-from ridgecli.data.folds import FoldAssigner
+from ridgecli.data.folds import FoldAssigner, Scheme
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.data.rows import scan
+from ridgecli.data.sample import Sampler, sampled
 from ridgecli.data.scheduler import connected, count_threads, wait
 from ridgecli.data.summaries import SummaryTable, in_runs, merge_by_key, summarise_batches
 from ridgecli.data.tallies import MOST_TERMS
@@ -33,8 +35,8 @@ FAN_IN = 4
 @dataclass(frozen=True)
 class Job:
     roles: ColumnRoles
-    design: Design
     expect: Expectation
+    design: Design | None  # None while the rows are only sampled
     keep_factor: bool
     version: str
     caller: int  # its process id
@@ -46,6 +48,7 @@ class Task(NamedTuple):
     size: int
     span: Span | None
     assigner: FoldAssigner  # as the rows before this task leave it
+    first_row: int = 0
 
 
 class Failure(NamedTuple):
@@ -55,14 +58,26 @@ class Failure(NamedTuple):
     error: RidgeError
 
 
+def sample_on_cluster(table: Table, roles: ColumnRoles) -> tuple[ReadCounts, Sampler]:
+    counts, sampler = _on_cluster(table, roles, None, FoldAssigner(Scheme("gcv"), len(roles.targets)), False)
+    return counts, sampler
+
+
 def summarise_on_cluster(
     table: Table, roles: ColumnRoles, design: Design, assigner: FoldAssigner, keep_factor: bool
 ) -> tuple[ReadCounts, SummaryTable]:
+    counts, summaries = _on_cluster(table, roles, design, assigner, keep_factor)
+    return counts, summaries
+
+
+def _on_cluster(
+    table: Table, roles: ColumnRoles, design: Design | None, assigner: FoldAssigner, keep_factor: bool
+) -> Any:
     paths, options = _shared_paths(table.inputs), roles.options
     if len(roles.features) - len(roles.texts) > MOST_TERMS:
         raise DataError(f"--scheduler serves tables of up to {MOST_TERMS:,} terms", "fit a wider one without it")
-    sent = replace(roles, options=replace(options, progress=None))
-    job = Job(sent, design, table.expect, keep_factor, __version__, os.getpid())
+    sent = replace(roles, options=replace(options, progress=None, status=None))
+    job = Job(sent, table.expect, design, keep_factor, __version__, os.getpid())
     with connected(str(options.scheduler)) as client:
         size = sum(map(os.path.getsize, paths)) // (SPANS_PER_THREAD * max(count_threads(client), 1))
         size = min(max(size, LEAST_SPAN_BYTES), MOST_SPAN_BYTES)
@@ -79,8 +94,7 @@ def summarise_on_cluster(
                 tasks, is_numbered = _with_line_numbers(client, job, tasks), True
             else:
                 raise result.error
-    counts, summaries = result
-    return counts, summaries
+    return result
 
 
 def _shared_paths(inputs: Sequence[Any]) -> list[str]:
@@ -107,13 +121,17 @@ def _submit(client: Any, work: Callable[[Job, Task, Table], Any], job: Job, task
 
 
 def _run(client: Any, job: Job, tasks: list[Task], progress: Progress | None) -> Any:
-    if tasks[0].assigner.scheme.folds and len(tasks) > 1:
-        # A row's fold depends on the rows before it, so they are counted first.
+    if (tasks[0].assigner.scheme.folds or job.design is None) and len(tasks) > 1:
+        # A row's fold, and whether it is sampled, depend on the rows before it. So they are counted first.
         seen = [wait(client, future) for future in _submit(client, _count_rows, job, tasks[:-1])]
         if failure := _first_failure(*seen):
             return failure
-        assigners = accumulate(seen, FoldAssigner.followed_by, initial=tasks[0].assigner)
-        tasks = [task._replace(assigner=assigner) for task, assigner in zip(tasks, assigners, strict=True)]
+        assigners = accumulate((own for own, _ in seen), FoldAssigner.followed_by, initial=tasks[0].assigner)
+        firsts = accumulate((rows for _, rows in seen), initial=0)
+        tasks = [
+            task._replace(assigner=assigner, first_row=first)
+            for task, assigner, first in zip(tasks, assigners, firsts, strict=True)
+        ]
     level = _submit(client, _summarise, job, tasks)
     # These let a fault stop the run at once, without fetching any summary.
     checks = [client.submit(_first_failure, future, pure=False) for future in level]
@@ -162,20 +180,29 @@ def _count_lines(job: Job, task: Task, table: Table) -> int:
     return table.first.count_lines(task.span) if task.span and isinstance(table.first, TextSource) else 0
 
 
-def _count_rows(job: Job, task: Task, table: Table) -> FoldAssigner:
-    roles = job.roles if job.roles.options.missing == "drop" else replace(job.roles, features={}, doubtful={})
-    for run in in_runs(scan(table, roles, ReadCounts(), Workers(), task.span), folds=0):
+def _count_rows(job: Job, task: Task, table: Table) -> tuple[FoldAssigner, int]:
+    roles = (
+        job.roles
+        if job.roles.options.missing == "drop"
+        else replace(job.roles, features={}, doubtful={}, asked=AskedTerms(), dates={})
+    )
+    for run in in_runs(scan(table, roles, counts := ReadCounts(), Workers(), task.span), folds=0):
         task.assigner.assign(run)
-    return task.assigner
+    return task.assigner, counts.rows
 
 
-def _summarise(job: Job, task: Task, table: Table) -> tuple[ReadCounts, SummaryTable]:
+def _summarise(job: Job, task: Task, table: Table) -> tuple[ReadCounts, SummaryTable | Sampler]:
     batches = scan(table, job.roles, counts := ReadCounts(), Workers(), task.span)
-    summaries = summarise_batches(batches, job.design, task.assigner, job.keep_factor, Workers())
+    kept: SummaryTable | Sampler
+    if job.design is None:
+        kept = Sampler.for_columns(len(job.roles.features), task.first_row)
+        deque(sampled(batches, kept, job.roles, counts), maxlen=0)
+    else:
+        kept = summarise_batches(batches, job.design, task.assigner, job.keep_factor, Workers())
     counts.totals = {task.file: counts.totals[0]} if counts.totals else {}
     counts.ranges = {(task.file, name): values for (_, name), values in counts.ranges.items()}
     counts.marks = {(task.file, name): finding for (_, name), finding in counts.marks.items()}
-    return counts, summaries
+    return counts, kept
 
 
 def _first_failure(*results: Any) -> Failure | None:
@@ -191,6 +218,8 @@ def _merge(*results: Any) -> Any:
             counts.absorb(later)
     except RidgeError as error:
         return Failure(-1, error)
+    if isinstance(results[0][1], Sampler):
+        return counts, Sampler.merge([sampler for _, sampler in results])
     return counts, merge_by_key(pair for _, summaries in results for pair in summaries.items())
 
 

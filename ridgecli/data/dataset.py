@@ -66,6 +66,8 @@ class Dataset(Protocol):
     def for_validation(self) -> "Dataset":
         """The same data, in which rows that must be held out together are one."""
 
+    def without_derived_terms(self) -> "Dataset": ...
+
     def folds(self) -> Iterator[Fold]: ...
 
     def replay(self) -> Replay | None:
@@ -99,6 +101,9 @@ class KeptRows:
         # Under --cv-group and --cv-time the user has said which rows belong together.
         merged = self.batch if self.scope.scheme.name in ("group", "time") else merge_copies(self.batch)
         return self if merged is self.batch else KeptRows(self.scope, self.design, merged)
+
+    def without_derived_terms(self) -> "KeptRows":
+        return KeptRows(self.scope, self.design.plain, self.batch)
 
     def folds(self) -> Iterator[Fold]:
         assigner, matrix = FoldAssigner(self.scope.scheme, targets=1), self.matrix()
@@ -142,6 +147,11 @@ class Summaries:
     @property
     def for_validation(self) -> "Summaries":
         return self
+
+    def without_derived_terms(self) -> "Summaries":
+        plain, lines = self.design.plain, len(self.design.numbers)
+        columns = np.append(np.arange(lines), lines + self.design.basis_terms)
+        return Summaries(self.scope, plain, [part.select(columns, plain.texts) for part in self.parts], None)
 
     def replay(self) -> Replay | None:
         return None if self.spool is None else self._replay(self.spool)
@@ -192,14 +202,17 @@ def kept_datasets(batch: Batch, roles: ColumnRoles, design: Design, scheme: Sche
 def summarised_datasets(
     table: SummaryTable, roles: ColumnRoles, design: Design, scheme: Scheme, spool: Spool | None
 ) -> Iterator[Dataset]:
+    # A summary has every number column that was read, then the derived terms, then the targets.
     features = len(roles.numbers) - len(roles.targets)
+    first_target = features + design.basis_terms
     for target, scope in enumerate(_scopes(roles, design, scheme)):
+        terms = np.append(scope.columns[:-1], np.arange(features, first_target))
         groups: dict[str | None, dict[int, list[Summary]]] = defaultdict(lambda: defaultdict(list))
         for key, summary in table.items():
             if key.target is None:
-                groups[key.group][key.fold].append(summary.select(scope.columns))
+                groups[key.group][key.fold].append(summary.select(np.append(terms, first_target + target)))
             elif key.target == target:
-                groups[key.group][key.fold].append(summary.select(np.append(scope.columns[:-1], features)))
+                groups[key.group][key.fold].append(summary.select(np.append(terms, first_target)))
         for group in sorted(groups, key=str):
             parts = [merge(groups[group][fold]) for fold in sorted(groups[group])]
             yield Summaries(scope._replace(group=group), design, parts, spool)

@@ -1,5 +1,6 @@
 """What the features turned out to be once every row was read."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +22,10 @@ class Features(NamedTuple):
     terms: int  # over the whole table
 
 
-def provisional_design(roles: ColumnRoles) -> Design:
+def provisional_design(roles: ColumnRoles, derived: Sequence[Block]) -> Design:
     """For the pass over the rows, in which a column that starts empty may yet be numbers or text."""
-    return Design([*map(Number, roles.numbers[: len(roles.numbers) - len(roles.targets)]), *map(Levels, roles.texts)])
+    features = roles.numbers[: len(roles.numbers) - len(roles.targets)]
+    return Design([*map(Number, features), *map(Levels, roles.texts), *derived])
 
 
 def settle_features(roles: ColumnRoles, counts: ReadCounts) -> Features:
@@ -41,7 +43,7 @@ def settle_features(roles: ColumnRoles, counts: ReadCounts) -> Features:
             blocks.append(Levels(name, spellings=text.shown_as if text else {}))
             terms += len(text.levels) if text else 0
         else:
-            blocks.append(Number(name))
+            blocks.append(Number(name, name in roles.asked.logs, roles.dates.get(name)))
             terms += 1
     return Features(Design(blocks), left_out, terms)
 

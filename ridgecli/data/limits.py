@@ -11,9 +11,13 @@ from pathlib import Path
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.data.tallies import MOST_TERMS, LevelCounts
+from ridgecli.design.cells import Cells
+from ridgecli.design.choices import LEAST_ROWS
+from ridgecli.design.design import Design
 from ridgecli.errors import DataError
 from ridgecli.phrases import argument, quoted
 from ridgecli.tables.table import Table
+from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.decoder import not_a_number
 from ridgecli.tables.values.numbers import is_gap, looks_like_number
 
@@ -22,6 +26,8 @@ CHEAP_ROWS, CHEAP_NUMBERS, FEW_ROWS_PER_TERM = 50_000, 2_000_000, 3
 # Up to here a table is searched for copied rows, and kept if it has any.
 SEARCHED_NUMBERS = 8_000_000
 COPIES_OF_KEPT_ROWS = 4
+# Curves, cycles and slopes cost time in the square of their number, on every row.
+MOST_BASIS_TERMS = 3_000
 
 
 def keeps_rows(rows: int, terms: int) -> bool:
@@ -64,6 +70,31 @@ def check_terms(roles: ColumnRoles, counts: ReadCounts, rows: int, terms: int, u
         if levels:
             message += f"; column {quoted(max(levels, key=lambda name: len(levels[name].levels)))} has the most levels"
         raise DataError(message, "choose fewer with --features or --drop")
+
+
+def check_pairs(roles: ColumnRoles, counts: ReadCounts, sample: Batch) -> None:
+    """From the rows so far, which give a pair at least this many terms."""
+    for pair in roles.asked.pairs:
+        texts = [name for name in pair if name in sample.labels]
+        if len(texts) == 2:
+            cells = Cells(pair).encode(sample).levels
+            check_block(pair, len(cells), MOST_TERMS)
+        elif texts:
+            levels = sum(rows >= LEAST_ROWS for rows in counts.texts[texts[0]].levels.values())
+            check_block(pair, levels, MOST_BASIS_TERMS)
+
+
+def check_derived_terms(design: Design, rows: int) -> None:
+    if design.derived:
+        largest = max((block for block, _ in design.derived), key=lambda block: len(block.term_names))
+        check_block(largest.effect, design.basis_terms, MOST_BASIS_TERMS)
+        check_block(largest.effect, len(design.names) if len(design.names) < rows else 0, MOST_TERMS)
+
+
+def check_block(effect: tuple[str, ...], terms: int, most: int) -> None:
+    if terms > most:
+        message = f"{quoted(':'.join(effect))} brings the model to {terms:,} terms or more, and the limit is {most:,}"
+        raise DataError(message, "leave it out, group rare levels, or let --auto choose")
 
 
 def check_not_numbers(roles: ColumnRoles, name: str, text: LevelCounts) -> None:

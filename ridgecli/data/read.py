@@ -1,7 +1,10 @@
-"""The way in: read → assign group and fold → encode → summarise → merge. A small or wide table keeps its rows."""
+"""The way in: read → assign group and fold → encode → summarise → merge. A small or wide table keeps its rows.
+
+Derived terms must be fixed before any row is summarised, so for them the rows are first sampled and set aside.
+"""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +16,7 @@ from ridgecli.data.dataset import Dataset, kept_datasets, summarised_datasets
 from ridgecli.data.features import Features, provisional_design, settle_features
 from ridgecli.data.folds import FoldAssigner, Scheme, choose_scheme
 from ridgecli.data.limits import (
+    check_derived_terms,
     check_memory,
     check_size_early,
     is_searched_for_copies,
@@ -24,8 +28,10 @@ from ridgecli.data.notes import reading_notes
 from ridgecli.data.refusals import check_features, check_rows
 from ridgecli.data.roles import ColumnRoles, assign_roles
 from ridgecli.data.rows import scan
+from ridgecli.data.sample import Derive, Sampler, sample_of, sampled
 from ridgecli.data.spool import Spool
 from ridgecli.data.summaries import SummaryTable, in_runs, summarise_batches
+from ridgecli.design.design import Block, Design
 from ridgecli.errors import DataError
 from ridgecli.linalg.masks import MOST_COST_OF_ONE_DRAW, draw_cost
 from ridgecli.options import MOST_STREAMED_FOLDS, Options
@@ -39,6 +45,7 @@ class Needs(NamedTuple):
     keep_factor: bool = True  # λ may be tiny, so nearly collinear columns need their triangular factor
     replay: bool = False  # the rows are wanted a second time
     features: bool = True
+    derive: Derive | None = None
 
 
 @dataclass(frozen=True)
@@ -57,62 +64,108 @@ def open_table(data: Any, options: Options) -> Table:
     return Table(data, options, Expectation(() if "" in options.target else options.target or options.features))
 
 
+class _Rows(NamedTuple):
+    counts: ReadCounts
+    data: Batch | SummaryTable
+    derived: Sequence[Block] = ()
+    spool: Spool | None = None
+
+
 def read(data: Any, options: Options, needs: Needs) -> TableData:
     with open_table(data, options) as table, start_workers(options.threads) as workers:
         roles = assign_roles(table, options, needs.features)
         check_size_early(table, roles)
-        counts, rows, spool = _rows_or_summaries(table, roles, needs, workers)
+        read_rows = _read_on_cluster if options.scheduler else _read_here
+        counts, rows, derived, spool = read_rows(table, roles, needs, workers)
+    features = _checked_features(table, roles, counts, needs)
+    design = Design([*features.design.blocks, *derived]) if derived else features.design
+    scheme, terms = choose_scheme(options, rows_are_kept=isinstance(rows, Batch)), features.terms + design.basis_terms
+    check_memory(counts.rows if isinstance(rows, Batch) else terms, terms)
+    if isinstance(rows, Batch):
+        datasets = list(kept_datasets(rows, roles, design, scheme))
+    else:
+        datasets = list(summarised_datasets(rows, roles, design, scheme, spool))
+    check_derived_terms(datasets[0].design if datasets else design, counts.rows)
+    notes = tuple(reading_notes(table, roles, features, counts))
+    return TableData(datasets, roles, features.left_out, scheme, notes, table.separator, table.usual_mark)
+
+
+def _checked_features(table: Table, roles: ColumnRoles, counts: ReadCounts, needs: Needs) -> Features:
     features = settle_features(roles, counts)
     check_rows(table, roles, features, counts)
     if needs.features:
         check_features(table, roles, features)
-    scheme = choose_scheme(options, rows_are_kept=isinstance(rows, Batch))
-    check_memory(counts.rows if isinstance(rows, Batch) else features.terms, features.terms)
-    if isinstance(rows, Batch):
-        datasets = kept_datasets(rows, roles, features.design, scheme)
-    else:
-        datasets = summarised_datasets(rows, roles, features.design, scheme, spool)
-    notes = tuple(reading_notes(table, roles, features, counts))
-    return TableData(list(datasets), roles, features.left_out, scheme, notes, table.separator, table.usual_mark)
+    return features
 
 
-def _rows_or_summaries(
-    table: Table, roles: ColumnRoles, needs: Needs, workers: Workers
-) -> tuple[ReadCounts, Batch | SummaryTable, Spool | None]:
-    options, design = roles.options, provisional_design(roles)
-    assigner = FoldAssigner(scheme := choose_scheme(options, rows_are_kept=False), len(roles.targets))
-    if options.scheduler:
-        from ridgecli.data.cluster import summarise_on_cluster
+def _derive(table: Table, roles: ColumnRoles, needs: Needs, counts: ReadCounts, sampler: Sampler) -> Sequence[Block]:
+    assert needs.derive
+    design = _checked_features(table, roles, counts, needs).design
+    return needs.derive(sample_of(sampler, design, roles, counts))
 
-        counts, summaries = summarise_on_cluster(table, roles, design, assigner, needs.keep_factor)
-        # A small table's rows give more than its summary can, and reading them here costs a moment.
-        if not may_keep_rows(roles, counts):
-            return counts, summaries, None
 
-    counts = ReadCounts()
+def _read_on_cluster(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers) -> _Rows:
+    from ridgecli.data.cluster import sample_on_cluster, summarise_on_cluster
+
+    derived: Sequence[Block] = ()
+    if needs.derive:
+        counts, sampler = sample_on_cluster(table, roles)
+        if may_keep_rows(roles, counts):
+            return _read_here(table, roles, needs, workers)
+        derived = _derive(table, roles, needs, counts, sampler)
+    assigner = FoldAssigner(choose_scheme(roles.options, rows_are_kept=False), len(roles.targets))
+    design = provisional_design(roles, derived)
+    counts, summaries = summarise_on_cluster(table, roles, design, assigner, needs.keep_factor)
+    # A small table's rows give more than its summary can, and reading them here costs a moment.
+    return (
+        _read_here(table, roles, needs, workers) if may_keep_rows(roles, counts) else _Rows(counts, summaries, derived)
+    )
+
+
+def _read_here(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers) -> _Rows:
+    counts, sampler = ReadCounts(), Sampler.for_columns(len(roles.features))
+    assigner = FoldAssigner(scheme := choose_scheme(roles.options, rows_are_kept=False), len(roles.targets))
     batches = scan(table, roles, counts, workers)
+    if needs.derive:
+        batches = sampled(batches, sampler, roles, counts)
     held, is_whole = _hold(batches, roles, counts)
+    derived = _derive(table, roles, needs, counts, sampler) if needs.derive and is_whole else ()
     if held and is_whole:
         features = settle_features(roles, counts)
         held = deque([Batch.join(held).without(features.left_out)])
-        if scheme.name == "loo" or _is_worth_keeping(held[0], features):
-            return counts, held[0], None
+        if scheme.name == "loo" or _is_worth_keeping(held[0], features, Design(derived)):
+            return _Rows(counts, held[0], derived)
     if held and scheme.folds > MOST_STREAMED_FOLDS:
         message = f"--cv {scheme.folds} is more folds than the {MOST_STREAMED_FOLDS:,} that a table this large can have"
         raise DataError(message, "use fewer, or --cv loo")
 
     batches, spool = _held_then_rest(held, batches), None
-    if scheme.name == "time":
-        spool = Spool()
-        for run in in_runs(batches, folds=0):
-            assigner.survey(run)
-            for batch in run:
-                spool.add(batch)
-        batches = spool.batches()
+    must_derive = needs.derive is not None and not is_whole
+    if scheme.name == "time" or must_derive:
+        spool = _set_aside(batches, assigner)
+        derived = _derive(table, roles, needs, counts, sampler) if must_derive else derived
+        batches = _reported(spool, settle_features(roles, counts).left_out, roles.options)
     elif needs.replay:
         batches = _spool_while_affordable(batches, spool := Spool(), roles, counts)
-    summaries = summarise_batches(batches, design, assigner, needs.keep_factor, workers)
-    return counts, summaries, spool if spool and spool.rows == counts.rows else None
+    summaries = summarise_batches(batches, provisional_design(roles, derived), assigner, needs.keep_factor, workers)
+    return _Rows(counts, summaries, derived, spool if spool and spool.rows == counts.rows else None)
+
+
+def _set_aside(batches: Iterable[Batch], assigner: FoldAssigner) -> Spool:
+    spool = Spool()
+    for run in in_runs(batches, folds=0):
+        if assigner.scheme.name == "time":
+            assigner.survey(run)
+        for batch in run:
+            spool.add(batch)
+    return spool
+
+
+def _reported(spool: Spool, left_out: Collection[str], options: Options) -> Iterator[Batch]:
+    done = 0
+    for batch in spool.batches():
+        options.report("summarising", (done := done + batch.rows) / spool.rows)
+        yield batch.without(left_out)
 
 
 def _hold(batches: Iterator[Batch], roles: ColumnRoles, counts: ReadCounts) -> tuple[deque[Batch], bool]:
@@ -126,10 +179,11 @@ def _hold(batches: Iterator[Batch], roles: ColumnRoles, counts: ReadCounts) -> t
     return held, True
 
 
-def _is_worth_keeping(batch: Batch, features: Features) -> bool:
-    if keeps_rows(batch.rows, features.terms):
+def _is_worth_keeping(batch: Batch, features: Features, derived: Design) -> bool:
+    terms = features.terms + derived.basis_terms + sum(len(block.encode(batch).levels) for block, _ in derived.coded)
+    if keeps_rows(batch.rows, terms):
         return True
-    if not is_searched_for_copies(batch.rows, features.terms):
+    if not is_searched_for_copies(batch.rows, terms):
         return False
     used = np.flatnonzero([name not in features.left_out for name in batch.names])
     return first_copies(batch.with_numbers(used)) is not None

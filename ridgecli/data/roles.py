@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
 
+from ridgecli.data.asked import AskedTerms, asked_terms
 from ridgecli.errors import DataError, UsageError
 from ridgecli.options import Options
 from ridgecli.phrases import flag, listed, quoted
@@ -16,8 +17,8 @@ from ridgecli.tables.grid import Kind
 from ridgecli.tables.names import Names
 from ridgecli.tables.table import Table, is_unnamed
 from ridgecli.tables.values.dates import are_date_numbers, date_formats
-from ridgecli.tables.values.decoder import Selection, cell_error
-from ridgecli.tables.values.kinds import Column
+from ridgecli.tables.values.decoder import Selection
+from ridgecli.tables.values.kinds import Column, cell_error, date_format
 from ridgecli.tables.values.numbers import read_numbers
 
 INDEX, DATES, EMPTY, NAMES, NESTED = "row index", "dates or times", "empty", "names the rows", "lists or bytes"
@@ -42,6 +43,8 @@ class ColumnRoles:
     time_format: str | None = None  # None when the times are numbers
     booleans: frozenset[str] = frozenset()
     allowed: Sequence[str] | None = None  # the only columns that a further file may have
+    asked: AskedTerms = field(default_factory=AskedTerms)
+    dates: Mapping[str, str] = field(default_factory=dict)  # the features that are read as days, with their formats
 
     @cached_property
     def numbers(self) -> tuple[str, ...]:
@@ -57,10 +60,11 @@ class ColumnRoles:
 
     @cached_property
     def selection(self) -> Selection:
-        numeric_time, dates = (None, self.cv_time) if self.time_format else (self.cv_time, None)
+        time = None if self.cv_time in self.features else self.cv_time
+        numeric_time, written_time = (None, [time]) if time and self.time_format else (time, [])
         numbers = (*self.numbers, *filter(None, (self.weights, numeric_time)))
         labels = (*self.texts, *filter(None, (self.by, self.cv_group)))
-        return Selection(numbers, labels, [dates] if dates else [], self.booleans, frozenset(self.features))
+        return Selection(numbers, labels, written_time, self.booleans, frozenset(self.features), self.dates)
 
 
 def assign_roles(table: Table, options: Options, with_features: bool = True, need_target: bool = True) -> ColumnRoles:
@@ -74,9 +78,25 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
         [names.names[at] for at in names.many(getattr(options, option), flag(option))]
         for option in ("features", "drop", "categorical", "target")
     )
-    targets = list(dict.fromkeys(targets)) or _default_target(table, {*single.values(), *dropped}, need_target)
+    calendars = [names.names[at] for at in names.many(options.calendar, "--calendar")]
+    targets = list(dict.fromkeys(targets)) or _default_target(
+        table, {*single.values(), *dropped, *calendars}, need_target
+    )
     taken = _check_roles(names, options, targets, single)
-    named = frozenset(listed_features + categorical)
+    unavailable = {*dropped, *(name for name, role in taken.items() if role != "cv_time")}
+    asked = asked_terms(table, options, unavailable, categorical)
+    named = frozenset(listed_features + categorical + asked.columns)
+    dates = _dates(
+        table,
+        asked,
+        [
+            name
+            for name in names.names
+            if name not in unavailable and name not in categorical and (name in named or not options.features)
+        ],
+    )
+    if (time := single.get("cv_time")) in (*dates, *asked.columns):
+        del taken[time]
     features, left_out, doubtful = {}, {}, {}
     unwanted, as_text = set(dropped), set(categorical)
     for position, name in enumerate(names.names if with_features else ()):
@@ -85,6 +105,8 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
             continue
         if name in unwanted or (options.features and name not in named):
             left_out[name] = DROPPED if name in unwanted else UNLISTED
+        elif name in dates or name in asked.logs or name in asked.curves:
+            features[name] = Column(Kind.NUMBER)
         elif name not in named and (reason := _reason_to_leave_out(table, position)):
             left_out[name] = reason
         elif name in as_text or column.kind in (Kind.DATE, Kind.NESTED):
@@ -105,10 +127,30 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
         doubtful,
         _penalised_columns(names, options, features),
         **single,
-        time_format=_time_format(table, single["cv_time"]) if "cv_time" in single else None,
+        time_format=_time_format(table, time) if time and time not in features else None,
         booleans=frozenset(target for target in targets if columns[target].boolean),
         allowed=None if options.features or not with_features else names.names,
+        asked=asked,
+        dates=dates,
     )
+
+
+def _dates(table: Table, asked: AskedTerms, available: list[str]) -> dict[str, str]:
+    """The columns to read as dates, with their formats."""
+    formats, named = {}, set(asked.columns)
+    for name in available if table.options.derives_terms else ():
+        position, is_date = table.names.find(name)[0], table.columns[name].kind is Kind.DATE
+        is_asked = name in asked.calendars or (is_date and name in named)
+        if is_asked or (
+            table.options.auto and (is_date or (name not in named and _suspicion(table, position) == DATES))
+        ):
+            try:
+                formats[name] = date_format(table.first.head, position, name, table.options.na)
+            except DataError as error:
+                if is_asked:
+                    raise
+                table.notes.append(f"{error.message}, so it gets no calendar; {error.hint}")
+    return formats
 
 
 def _penalised_columns(names: Names, options: Options, features: Collection[str]) -> dict[str, frozenset[str]]:

@@ -1,6 +1,6 @@
 """From a piece of the table to the rows that take part: checked, filtered and counted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from ridgecli.data.roles import ColumnRoles
 from ridgecli.data.tallies import LevelCounts, NumberRange
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.parallel import Workers
+from ridgecli.phrases import argument
 from ridgecli.tables import arrow
 from ridgecli.tables.grid import Span
 from ridgecli.tables.table import Part, Table
@@ -56,8 +57,8 @@ def _read_part(roles: ColumnRoles, overflowed: set[str], strict: bool, part: Par
             counts.ranges[part.file, name] = NumberRange.of(numbers[:, roles.numbers.index(name)])
     used = _used_rows(roles, decoded, targets, weights, counts)
     times = _times(roles, decoded, used) if roles.cv_time else None
-    if roles.options.log_target:
-        numbers = _with_logged_targets(roles, numbers, used, decoded)
+    logged_targets = roles.targets if roles.options.log_target else ()
+    numbers = with_logarithms(roles.numbers, numbers, roles.asked.logs, logged_targets, used, decoded)
     if strict:
         decoded.raise_first_fault()
     texts = {name: labels[name] for name in roles.texts if name in labels}
@@ -121,7 +122,7 @@ def _used_rows(
 
 def _times(roles: ColumnRoles, decoded: Decoded, used: Mask) -> Vector:
     assert roles.cv_time
-    times = decoded.numbers[:, -1].copy()
+    times = decoded.numbers[:, roles.numbers.index(roles.cv_time) if roles.cv_time in roles.features else -1].copy()
     if roles.time_format:
         times = seconds(pc.utf8_trim_whitespace(decoded.texts(roles.cv_time)), roles.time_format)
     hint = "--cv-time needs a number or a date, in one format, on every row"
@@ -129,9 +130,15 @@ def _times(roles: ColumnRoles, decoded: Decoded, used: Mask) -> Vector:
     return times
 
 
-def _with_logged_targets(roles: ColumnRoles, numbers: Matrix, used: Mask, decoded: Decoded) -> Matrix:
-    logged = numbers.copy(order="K")
-    for name, values in zip(roles.targets, logged.T[-len(roles.targets) :], strict=True):
-        decoded.refuse(name, used & (values <= 0), "has no logarithm", "--log-target needs a target above 0")
+def with_logarithms(
+    names: Sequence[str], numbers: Matrix, features: Sequence[str], targets: Sequence[str], used: Mask, decoded: Decoded
+) -> Matrix:
+    """The numbers, with logarithms in place of these features and targets."""
+    logged = numbers.copy(order="K") if features or targets else numbers
+    for name in (*features, *targets):
+        values = logged[:, names.index(name)]
+        hint = f"--log needs values above 0; --curve {argument(name)} fits any shape in its place"
+        hint = hint if name in features else "--log-target needs a target above 0"
+        decoded.refuse(name, used & (values <= 0), "has no logarithm", hint)
         values[:] = np.log(np.where(values > 0, values, np.nan))
     return logged

@@ -15,6 +15,7 @@ from ridgecli.tables.values.batch import Batch, rows_by_key
 
 # Batches are summarised a few at a time: enough rows to outweigh a merge, few enough to stay in the cache.
 LEAST_CELLS, MOST_CELLS = 200_000, 12 << 20
+DERIVED_CELLS, ROWS_PER_DERIVED_TERM = 1 << 21, 6
 ROWS_PER_COLUMN, LEAST_ROWS_PER_SUMMARY = 2, 1000
 
 
@@ -41,12 +42,12 @@ def merge_by_key(summaries: Iterable[tuple[Key, Summary]]) -> SummaryTable:
 def summarise_batches(
     batches: Iterable[Batch], design: Design, assigner: FoldAssigner, keep_factor: bool, workers: Workers
 ) -> SummaryTable:
-    assigned = ((run, assigner.assign(run)) for run in in_runs(batches, assigner.scheme.folds))
+    assigned = ((run, assigner.assign(run)) for run in in_runs(batches, assigner.scheme.folds, design.basis_terms))
     results = workers.map(partial(_summarise_run, design, assigner.targets, keep_factor), assigned)
     return merge_by_key(pair for summaries in results for pair in summaries)
 
 
-def in_runs(batches: Iterable[Batch], folds: int) -> Iterator[list[Batch]]:
+def in_runs(batches: Iterable[Batch], folds: int, derived_terms: int = 0) -> Iterator[list[Batch]]:
     """Consecutive batches, with enough rows for each of their groups and folds."""
     run, rows = [], 0
     for batch in batches:
@@ -54,7 +55,9 @@ def in_runs(batches: Iterable[Batch], folds: int) -> Iterator[list[Batch]]:
         rows += batch.rows
         width, parts = batch.numbers.shape[1], max(folds, 1) * (len(batch.by.levels) if batch.by else 1)
         levels = sum(len(column.levels) for column in batch.labels.values())
-        per_summary = max(LEAST_ROWS_PER_SUMMARY, ROWS_PER_COLUMN * width, 30 * levels)
+        per_summary = max(
+            LEAST_ROWS_PER_SUMMARY, ROWS_PER_COLUMN * width, 30 * levels, ROWS_PER_DERIVED_TERM * derived_terms
+        )
         if rows * width >= LEAST_CELLS and (rows >= parts * per_summary or rows * (width + 8) >= MOST_CELLS):
             yield run
             run, rows = [], 0
@@ -68,9 +71,13 @@ def _summarise_run(
     run, folds = assigned
     batch = Batch.join(run)
     run.clear()
-    return [
-        (key, summarise(*design.encode(part), part.weights, keep_factor)) for key, part in _split(batch, folds, targets)
-    ]
+    cells = max(DERIVED_CELLS, ROWS_PER_DERIVED_TERM * design.basis_terms**2)
+    summaries = (
+        (key, summarise(*design.encode(part), part.weights, keep_factor))
+        for key, rows in _split(batch, folds, targets)
+        for part in design.in_parts(rows, cells)
+    )
+    return list(merge_by_key(summaries).items())
 
 
 def _split(batch: Batch, folds: Indices | None, targets: int) -> Iterator[tuple[Key, Batch]]:

@@ -1,5 +1,6 @@
 """What one column has shown so far. Each tally merges, and ends the same whatever the order of the rows."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -17,14 +18,15 @@ HASHES_KEPT = 4096
 
 @dataclass
 class LevelCounts:
-    levels: set[str] = field(default_factory=set)  # no longer added to, once past the limit
+    levels: Counter[str] = field(default_factory=Counter)  # their rows; no longer added to, once past the limit
     filled: int = 0
     spellings: frozenset[str] = frozenset()
     hashes: Indices | None = None  # the smallest, once past the limit
 
     @classmethod
     def of(cls, labels: Labels) -> Self:
-        return cls(set(labels.levels), int(np.count_nonzero(~labels.is_missing())), labels.spellings)
+        rows = dict(zip(labels.levels, np.bincount(labels.codes, minlength=len(labels.levels)).tolist(), strict=True))
+        return cls(Counter(rows), int(np.count_nonzero(~labels.is_missing())), labels.spellings)
 
     @classmethod
     def of_filled_cells(cls, cells: arrow.Strings) -> Self:
@@ -35,12 +37,14 @@ class LevelCounts:
         self.filled += later.filled
         self.spellings |= later.spellings
         if not self.overflowed:
-            self.levels |= later.levels
+            self.levels.update(later.levels)
         if self.overflowed or later.overflowed or len(self.levels) > MOST_TERMS:
             self.hashes = np.union1d(self._hashes(), later._hashes())[:HASHES_KEPT]
 
     def _hashes(self) -> Indices:
-        return hash_strings(arrow.from_texts(list(self.levels - {MISSING}))) if self.hashes is None else self.hashes
+        return (
+            hash_strings(arrow.from_texts(list(self.levels.keys() - {MISSING}))) if self.hashes is None else self.hashes
+        )
 
     @property
     def overflowed(self) -> bool:

@@ -15,7 +15,15 @@ class CodedBlock(Protocol):
     def name(self) -> str: ...
 
     @property
+    def kind(self) -> str:
+        """Blocks of one kind are expected to have effects of like size."""
+
+    @property
     def columns(self) -> tuple[str, ...]: ...
+
+    @property
+    def effect(self) -> tuple[str, ...]:
+        """The column, cycle or pair under which the block is shown."""
 
     @property
     def term_names(self) -> Sequence[str]: ...

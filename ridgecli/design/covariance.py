@@ -14,7 +14,7 @@ from ridgecli.moments.summary import Summary
 
 def covariance(design: Design, summary: Summary, fills: Vector | None = None) -> tuple[ColumnMoments, CrossProducts]:
     """Of the terms and then the target. Gaps hold `fills`, which has an entry for each, or else their own mean."""
-    places = np.flatnonzero(np.append(design.is_number, True))
+    places = np.flatnonzero(np.append(~design.is_coded, True))
     means = summary.columns.means if fills is None else fills[places]
     numbers, levels, offset = summary.refilled(means, np.empty(0, np.intp), np.empty(0))
     numbers = numbers.mapped(lambda matrix: matrix / np.sqrt(summary.weight))

@@ -1,26 +1,31 @@
 """The blocks of a model, in order. Fitting, prediction and a cluster's workers all make their terms here."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ridgecli.arrays import Indices, Mask, Matrix
+from ridgecli.design.basis import Basis
 from ridgecli.design.block import CodedBlock
+from ridgecli.design.levels import Levels
 from ridgecli.design.number import Number
 from ridgecli.moments.level_sums import Coded, positions
 from ridgecli.tables.values.batch import Batch
 
-Block: TypeAlias = Number | CodedBlock
+Block: TypeAlias = Number | Basis | CodedBlock
 
 
 class Encoded(NamedTuple):
-    numbers: Matrix  # a column per number block and then, in a fit, the targets
+    numbers: Matrix  # a column per term that is not coded and then, in a fit, the targets
     coded: Mapping[str, Coded]
 
 
 class Design:
+    """The plain blocks, one per column, come first. Any derived blocks follow them."""
+
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.blocks = tuple(blocks)
         names = [block.term_names for block in blocks]
@@ -30,11 +35,26 @@ class Design:
         self.spans = list(map(slice, [0, *stops[:-1]], stops))
         self.numbers = tuple(block.name for block in blocks if isinstance(block, Number))
         self.is_number = self.per_term([isinstance(block, Number) for block in blocks])
-        self.coded = [
-            (block, span) for block, span in zip(blocks, self.spans, strict=True) if not isinstance(block, Number)
-        ]
+        self.is_coded = self.per_term([not isinstance(block, Number | Basis) for block in blocks])
+        placed = list(zip(blocks, self.spans, strict=True))
+        self.coded = [(block, span) for block, span in placed if not isinstance(block, Number | Basis)]
         self.level_spans = tuple(span for _, span in self.coded)
-        self.texts = tuple(block.name for block, _ in self.coded)
+        self.texts = tuple(block.name for block in blocks if isinstance(block, Levels))
+        self.derived = [(block, span) for block, span in placed if not isinstance(block, Number | Levels)]
+        self.bases = [block for block in blocks if isinstance(block, Basis)]
+        self.basis_terms = sum(len(block.term_names) for block in self.bases)
+
+    @cached_property
+    def plain(self) -> "Design":
+        return Design(self.blocks[: -len(self.derived)]) if self.derived else self
+
+    @cached_property
+    def effects(self) -> dict[tuple[str, ...], list[int]]:
+        """The blocks of each column, cycle and pair."""
+        effects: dict[tuple[str, ...], list[int]] = {}
+        for at, block in enumerate(self.blocks):
+            effects.setdefault(block.effect, []).append(at)
+        return effects
 
     def per_term(self, per_block: Sequence[bool]) -> Mask:
         return np.repeat(np.array(per_block, bool), self.sizes)
@@ -45,7 +65,7 @@ class Design:
 
     def rows_per_term(self, rows: int, counts: Mapping[str, tuple[Sequence[str], Indices]]) -> Indices:
         """`counts` has some cells of each coded block, and the rows in each."""
-        per_term = np.where(self.is_number, rows, 0)
+        per_term = np.where(self.is_coded, 0, rows)
         for block, span in self.coded:
             cells, own = counts[block.name]
             per_term[span.start + positions(cells, block.cells)] = own
@@ -56,22 +76,37 @@ class Design:
         if not self.coded:
             return self
         return Design(
-            [block if isinstance(block, Number) else block.closed(cells[block.name]) for block in self.blocks]
+            [block if isinstance(block, Number | Basis) else block.closed(cells[block.name]) for block in self.blocks]
         )
 
     def encode(self, batch: Batch) -> Encoded:
         """The batch's number columns start with the design's own. A block whose column was let go is left out."""
-        coded = {block.name: block.encode(batch) for block, _ in self.coded if block.name in batch.labels}
-        return Encoded(batch.numbers, coded)
+        coded = {
+            block.name: block.encode(batch)
+            for block, _ in self.coded
+            if block.name in batch.labels or not isinstance(block, Levels)
+        }
+        if not self.bases:
+            return Encoded(batch.numbers, coded)
+        terms, start = np.empty((batch.numbers.shape[1] + self.basis_terms, batch.rows)), len(self.numbers)
+        terms[:start], terms[start + self.basis_terms :] = batch.numbers.T[:start], batch.numbers.T[start:]
+        for block in self.bases:
+            block.encode(batch, terms[start : (start := start + len(block.term_names))])
+        return Encoded(terms.T, coded)
+
+    def in_parts(self, batch: Batch, cells: int) -> Iterator[Batch]:
+        """The batch in runs of rows whose derived terms come to about so many cells."""
+        parts = min(-(-batch.rows * self.basis_terms // cells), batch.rows)
+        yield from map(batch.take, np.array_split(np.arange(batch.rows), parts)) if parts > 1 else [batch]
 
     def matrix(self, encoded: Encoded) -> Matrix:
         """A new matrix with a column per term, and then the targets. A cell that the design lacks gives zeros."""
         numbers = encoded.numbers
         if not self.coded:
             return numbers.copy(order="K")
-        is_number = np.append(self.is_number, np.ones(numbers.shape[1] - len(self.numbers), bool))
+        is_number = np.append(~self.is_coded, np.ones(numbers.shape[1] - len(self.numbers) - self.basis_terms, bool))
         matrix = np.zeros((len(numbers), len(is_number)), order="F")
-        matrix[:, is_number] = numbers
+        matrix.T[is_number] = numbers.T
         for block, span in self.coded:
             coded = encoded.coded[block.name]
             cells = positions(coded.levels, block.cells)[coded.codes]

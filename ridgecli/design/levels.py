@@ -19,8 +19,14 @@ class Levels:
     levels: tuple[str, ...] = ()  # as they are shown
     spellings: Mapping[str, str] = field(default_factory=dict)  # of those that are shown as the file wrote them
 
+    kind = "levels"
+
     @property
     def columns(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def effect(self) -> tuple[str, ...]:
         return (self.name,)
 
     @property

@@ -1,17 +1,19 @@
 """From a solution to the record of its fit."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from ridgecli.data.dataset import Dataset
+from ridgecli.fitting.effects import block_scales, measure_effects, refit_correlation
 from ridgecli.fitting.notes import fit_notes
 from ridgecli.fitting.penalty import Penalty
 from ridgecli.fitting.uncertainty import uncertainty
 from ridgecli.fitting.validation import Validator
 from ridgecli.linalg.refine import estimates
 from ridgecli.linalg.solve import Solution
-from ridgecli.model.fit import MOST_TERMS_WITH_CORRELATION, Fit, PenaltyUsed, PerTerm, Quality, Validation
+from ridgecli.model.fit import Fit, PenaltyUsed, PerTerm, Quality, Validation
 from ridgecli.options import Options
 
 
@@ -21,6 +23,8 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
     spread = uncertainty(dataset, solution, found.mse)
     columns, means = problem.columns, problem.columns.means[:-1].astype(float)
     variance, held_out = float(problem.scales[-1]) ** 2 or np.nan, float(validator.mse(np.array([lam]))[0])
+    p = np.nan if options.method == "standard" or options.learns_rates else lam / (1 + lam)
+    scales = block_scales(dataset.design, solution)
     return Fit(
         method=options.method,
         target=dataset.scope.target,
@@ -31,9 +35,7 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
         intercept=found.intercept + 0.0,
         intercept_std_error=spread.intercept_std_error,
         at_means=float(problem.centres[-1] + (means - problem.centres[:-1]) @ found.coefficients),
-        penalty=PenaltyUsed(
-            lam, np.nan if options.method == "standard" else lam / (1 + lam), lam * problem.weight, penalty.chosen_by
-        ),
+        penalty=PenaltyUsed(lam, p, np.nan if options.learns_rates else lam * problem.weight, penalty.chosen_by),
         quality=Quality(math.sqrt(found.mse), 1 - found.mse / variance, solution.route.df),
         validation=Validation(
             scheme=dataset.scope.scheme.name,
@@ -60,5 +62,11 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
             had_gaps=columns.gap_weight[:-1] > 0,
             nonneg=problem.penalties.nonneg,
         ),
-        correlation=problem.cross_products.gram if problem.terms <= MOST_TERMS_WITH_CORRELATION else None,
+        block_scales=scales,
+        correlation=refit_correlation(dataset.design, solution, scales),
     )
+
+
+def with_effects(fit: Fit, solution: Solution, lines_mse: float, notes: tuple[str, ...]) -> Fit:
+    validation = replace(fit.validation, lines_rmse=math.sqrt(lines_mse))
+    return replace(fit, validation=validation, notes=fit.notes + notes, effects=measure_effects(fit.design, solution))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -12,9 +13,11 @@ from ridgecli.data.dataset import Dataset
 from ridgecli.data.read import TableData
 from ridgecli.design.penalties import term_penalties
 from ridgecli.errors import DataError
-from ridgecli.fitting.estimates import record_fit
-from ridgecli.fitting.penalty import Penalty, sized_penalty, stated_lam, validated_penalty
-from ridgecli.fitting.validation import Validator, validator_for
+from ridgecli.fitting.estimates import record_fit, with_effects
+from ridgecli.fitting.evidence import with_learned_rates
+from ridgecli.fitting.optimism import tuning_charge
+from ridgecli.fitting.penalty import Penalty, multiple_of_learned, sized_penalty, stated_lam, validated_penalty
+from ridgecli.fitting.validation import Charged, Validator, validator_for
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.solve import Path, Refits, Solution
 from ridgecli.model.fit import Fit
@@ -26,6 +29,8 @@ from ridgecli.solvers import solver_for
 SMALLEST_SPREAD = 1e-140
 # Below this many terms, handing work to BLAS's threads costs more than the work.
 TERMS_FOR_THREADS = 200
+# As a ratio of validation MSEs. Chance alone moves it by a few per cent.
+CLEARLY_BETTER = 0.94
 
 
 class Fitted(NamedTuple):
@@ -37,27 +42,73 @@ class Fitted(NamedTuple):
     validator: Validator
 
 
+class _Tuned(NamedTuple):
+    dataset: Dataset
+    solution: Solution
+    validator: Validator
+    penalty: Penalty
+
+    @property
+    def mse(self) -> float:
+        return float(self.validator.mse(np.array([self.penalty.lam]))[0])
+
+
 def blas_threads_for(table: TableData) -> AbstractContextManager[Any]:
     return single_threaded_blas() if len(table.datasets[0].design.names) < TERMS_FOR_THREADS else nullcontext()
 
 
-def fit_all(table: TableData, options: Options, whole_path: bool = False) -> Iterator[Fitted]:
-    """A fit per dataset. With `whole_path`, the caller will ask about other values of λ too."""
+def fit_all(table: TableData, options: Options, whole_path: bool = False, or_lines: bool = False) -> Iterator[Fitted]:
+    """A fit per dataset. With `whole_path`, the caller will ask about other values of λ too.
+
+    With `or_lines`, a target whose derived terms validate clearly worse than its lines alone gets just those.
+    """
     targets = {name: list(own) for name, own in groupby(table.datasets, lambda dataset: dataset.scope.target)}
     for target in table.roles.targets:
         _check_target(target, targets.get(target, []))
     for datasets in targets.values():
-        yield from _fit_target(datasets, table, options, whole_path)
+        if options.derives_terms:
+            yield from _fit_with_derived_terms(datasets, table, options, whole_path, or_lines)
+        else:
+            yield from (_recorded(tuned, options) for tuned in _tune(datasets, table, options, whole_path))
 
 
-def _fit_target(datasets: Sequence[Dataset], table: TableData, options: Options, whole_path: bool) -> Iterator[Fitted]:
+def _recorded(tuned: _Tuned, options: Options) -> Fitted:
+    dataset, solution, validator, penalty = tuned
+    return Fitted(record_fit(dataset, solution, validator, penalty, options), dataset, solution, validator)
+
+
+def _fit_with_derived_terms(
+    datasets: Sequence[Dataset], table: TableData, options: Options, whole_path: bool, or_lines: bool
+) -> Iterator[Fitted]:
+    # Degrees of freedom or a norm that suit the whole model say nothing of its lines.
+    plain = replace(options, auto=False, curve=(), interact=(), calendar=(), df=None, norm_budget=None)
+    lines = list(_tune([dataset.without_derived_terms() for dataset in datasets], table, plain, whole_path=False))
+    chosen = [
+        tuned._replace(validator=Charged(tuned.validator, tuning_charge(tuned.dataset, tuned.solution, options)))
+        for tuned in _tune(datasets, table, options, whole_path)
+    ]
+    errors = np.array([[tuned.validator.weight * tuned.mse for tuned in each] for each in (lines, chosen)])
+    lines_error, error = errors[:, np.isfinite(errors).all(axis=0)].sum(axis=1)
+    notes: tuple[str, ...] = ()
+    if or_lines and lines_error < CLEARLY_BETTER * error:
+        chosen, options, notes = lines, plain, ("straight lines validate best, so --auto keeps to them",)
+    for tuned, alone in zip(chosen, lines, strict=True):
+        fitted = _recorded(tuned, options)
+        yield fitted._replace(fit=with_effects(fitted.fit, tuned.solution, alone.mse, notes))
+
+
+def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole_path: bool) -> Iterator[_Tuned]:
     solver = solver_for(options.method)
     problems = [
-        dataset.problem.with_penalties(term_penalties(dataset.design, options, table.roles.patterns))
+        dataset.problem.with_penalties(
+            term_penalties(dataset.design, dataset.problem.scales, options, table.roles.patterns)
+        )
         for dataset in datasets
     ]
+    if options.learns_rates:
+        problems = with_learned_rates(datasets, problems, solver, options)
     stated = [stated_lam(options, problem) for problem in problems]
-    whole_path = whole_path or stated[0] is None
+    whole_path = whole_path or (stated[0] is None and not options.learns_rates)
     # A solution is computed on demand, so one at any λ serves as the way to the others.
     solutions = [solver(problem, 1.0 if lam is None else lam) for problem, lam in zip(problems, stated, strict=True)]
 
@@ -72,16 +123,22 @@ def _fit_target(datasets: Sequence[Dataset], table: TableData, options: Options,
         for dataset, solution in zip(datasets, solutions, strict=True)
     ]
     _check_folds(validators, table)
-    shared = (
-        None if options.penalty_options else validated_penalty(solutions, validators, table.scheme.name, options.one_se)
-    )
+    shared = None
+    if options.learns_rates:
+        shared = multiple_of_learned(validators, table.scheme.name, options.one_se)
+    elif not options.penalty_options:
+        shared = validated_penalty(solutions, validators, table.scheme.name, options.one_se)
     for dataset, solution, validator in zip(datasets, solutions, validators, strict=True):
         if stated[0] is not None:
             penalty = Penalty(solution.lam, "user")
         else:
             penalty = shared or sized_penalty(options, solution, dataset.scope.group)
-            solution = solver(solution.problem, penalty.lam)
-        yield Fitted(record_fit(dataset, solution, validator, penalty, options), dataset, solution, validator)
+        yield _Tuned(
+            dataset,
+            solution if penalty.lam == solution.lam else solver(solution.problem, penalty.lam),
+            validator,
+            penalty,
+        )
 
 
 def _check_target(target: str, datasets: Sequence[Dataset]) -> None:

@@ -17,7 +17,7 @@ def fit_notes(dataset: Dataset, solution: Solution, held_out_mse: float) -> Iter
     def named(terms: Indices) -> str:
         return listed(dataset.design.names[at] for at in terms.tolist())
 
-    if len(constant := np.flatnonzero(problem.scales[:-1] == 0)):
+    if len(constant := np.flatnonzero(problem.scales[: len(dataset.design.plain.names)] == 0)):
         # Named for each of many groups, they would drown the other notes.
         which = named(constant) if dataset.scope.group is None else "some terms, within the group"
         yield f"constant, so the coefficient is 0: {which}"

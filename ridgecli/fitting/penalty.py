@@ -15,6 +15,7 @@ from ridgecli.options import Options
 from ridgecli.phrases import quoted
 from ridgecli.solvers import p_to_lam
 
+LARGEST_MULTIPLE = 4**8
 _VERDICTS = {
     "zero": ("λ = 0 is best: no shrinkage lowers the validation error",),
     "no signal": ("no signal: no λ beats predicting the mean, so the penalised terms are shrunk to almost nothing",),
@@ -70,3 +71,21 @@ def validated_penalty(
     if not any(len(solution.problem.active) for solution in solutions):
         return Penalty(0.0, chosen_by)
     return Penalty(choice.lam, chosen_by, _VERDICTS.get(choice.verdict, ()))
+
+
+def multiple_of_learned(validators: Sequence[Validator], scheme: str, one_se: bool) -> Penalty:
+    """λ multiplies the learned penalties. It is 1, unless the user has asked for more caution than the evidence has.
+
+    The evidence takes the rows to be independent, which --cv-group and --cv-time say they are not.
+    """
+    chosen_by = "evidence+one_se" if one_se else "evidence"
+    if not one_se and scheme not in ("group", "time"):
+        return Penalty(1.0, chosen_by)
+    usable = [validator for validator in validators if validator.weight and math.isfinite(validator.mse(np.ones(1))[0])]
+    if not usable:
+        return Penalty(1.0, chosen_by)
+    errors, lam = Pooled(usable), 1.0
+    limit = errors.mse(np.ones(1))[0] + (np.nan_to_num(errors.std_error(1.0)) if one_se else 0)
+    while lam < LARGEST_MULTIPLE and (error := errors.mse(np.array([4 * lam]))[0]) < limit * (1 if one_se else 0.99):
+        lam, limit = 4 * lam, limit if one_se else error
+    return Penalty(lam, chosen_by)

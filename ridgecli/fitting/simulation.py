@@ -35,7 +35,9 @@ def with_simulation(exact: Fitted, options: Options, fits: int) -> Fit:
     def expected_mse(mse: float, coefficients: Vector) -> float:
         return mse + float(fit.per_term.penalties @ np.square(coefficients * fit.per_term.scales))
 
-    unfixed = problem.with_penalties(problem.penalties._replace(fixed=np.full(problem.terms, np.nan)))
+    unfixed = problem.with_penalties(
+        problem.penalties._replace(fixed=np.full(problem.terms, np.nan), are_learned=False)
+    )
     least_squares = estimates(solvers.correlation_ridge(unfixed, 0))
     size_of_exact = float(np.linalg.norm(fit.standardized)) or np.nan
     simulation = Simulation(

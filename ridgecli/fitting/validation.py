@@ -93,6 +93,21 @@ class Folds:
         return std_error_of_mean(np.array([scorer(np.array([lam]))[0] for scorer in self._scorers]), self._shares)
 
 
+class Charged:
+    """Another validator's error, times a charge for the tuning that it does not see."""
+
+    def __init__(self, validator: Validator, charge: float) -> None:
+        self.validator, self.charge = validator, charge
+        self.weight, self.variance = validator.weight, validator.variance
+        self.folds, self.baseline = validator.folds, validator.baseline
+
+    def mse(self, lams: Vector) -> Vector:
+        return self.charge * self.validator.mse(lams)
+
+    def std_error(self, lam: float) -> float:
+        return self.charge * self.validator.std_error(lam)
+
+
 class Pooled:
     """One error over the rows of several groups."""
 

@@ -27,6 +27,10 @@ class DualSolution:
         self.df = float(np.einsum("ij,ij->", self.inverse, kernel))
         self.residual_df = float(self.inverse.trace())
 
+    def term_df(self) -> Vector:
+        df: Vector = np.einsum("ij,ij->j", self.inverse @ self.terms, self.terms) / self.penalties
+        return df
+
     def error_df(self) -> float:
         return float(np.einsum("ij,ij->", self.inverse, self.inverse))
 

@@ -7,8 +7,10 @@ from ridgecli.linalg.problem import Problem
 
 # With at least this on the diagonal of the correlation matrix, its inverse is accurate whatever the data.
 SAFE_PENALTY = 1e-3
-# From this size a Cholesky inverse repays the import of scipy.
-LARGE_MATRIX = 1500
+# A learned penalty is never below this, and one step of refinement then wins back the digits.
+LEAST_LEARNED_PENALTY = 1e-8
+# From this size LAPACK's inverse in place repays the import of scipy. Below the other, numpy's general one is as fast.
+LARGE_MATRIX, SMALL_MATRIX = 3000, 64
 MANY_LEVELS = 300
 
 
@@ -24,9 +26,15 @@ class InverseSolution:
         else:
             self.inverse = penalised_inverse(correlation.copy(), penalties)
         self.coefficients: Vector = self.inverse @ with_target
+        if penalties.min() < SAFE_PENALTY:
+            self.coefficients += self.step(
+                with_target - correlation @ self.coefficients - penalties * self.coefficients
+            )
         self.mse = float(problem.cross_products.squared_error(self.coefficients[:, None])[0])
         # AR = I − AL, whose diagonal would cancel under a large penalty.
         self.kept: Vector = np.einsum("ij,ij->i", self.inverse, correlation)
+        small = penalties < SAFE_PENALTY
+        self.kept[small] = 1 - (self.inverse.diagonal() * penalties)[small]
         self.df = float(self.kept.sum())
         self.residual_df = problem.free_rows - self.df
 
@@ -37,6 +45,9 @@ class InverseSolution:
         sums: Vector = np.einsum("jk,jk,k->j", self.inverse, self.inverse, self.penalties)
         np.fill_diagonal(self.inverse, diagonal)
         return sums
+
+    def term_df(self) -> Vector:
+        return self.kept
 
     def error_df(self) -> float:
         return self.residual_df - self.df + float(self.kept @ self.kept + self.penalties @ self._off_diagonal())
@@ -64,13 +75,25 @@ def penalised_inverse(gram: Matrix, penalties: Vector) -> Matrix:
     """(gram + diag(penalties))⁻¹, using up `gram`."""
     gram[np.diag_indices(len(gram))] += penalties
     if len(gram) < LARGE_MATRIX:
-        return np.linalg.inv(gram)
+        root = _lower_inverse(np.linalg.cholesky(gram))
+        return root.T @ root
     from scipy.linalg.lapack import dpotrf, dpotri
 
     lower, _ = dpotri(dpotrf(gram.T, lower=True, overwrite_a=True)[0], lower=True, overwrite_c=True)
     inverse: Matrix = lower.T + lower
     np.fill_diagonal(inverse, lower.diagonal())
     return inverse
+
+
+def _lower_inverse(lower: Matrix) -> Matrix:
+    """In place, by halves. numpy has no triangular inverse, and its general one takes several times as long."""
+    if len(lower) <= SMALL_MATRIX:
+        lower[:] = np.linalg.inv(lower)
+        return lower
+    half = len(lower) // 2
+    first, second = _lower_inverse(lower[:half, :half]), _lower_inverse(lower[half:, half:])
+    lower[half:, :half] = -(second @ lower[half:, :half]) @ first
+    return lower
 
 
 def _inverse_with_levels(correlation: Matrix, penalties: Vector, levels: slice, loadings: Vector) -> Matrix:

@@ -16,6 +16,7 @@ class TermPenalties(NamedTuple):
     units: Vector  # where not NaN, the term pays for (unit · w)², in place of what the method asks
     fixed: Vector  # where not NaN, the penalty on β² at any λ
     nonneg: Mask
+    are_learned: bool = False  # so a penalty is tiny only where the data pin its term down
 
     @classmethod
     def even(cls, terms: int) -> "TermPenalties":

@@ -1,5 +1,6 @@
 """A regression in standardised units, made from rows or from their covariance."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -61,7 +62,8 @@ class Problem:
         return cls(rows, weight, intercept, columns, *_standardise(columns, covariance, intercept), spans)
 
     def with_penalties(self, penalties: TermPenalties) -> "Problem":
-        if all(np.array_equal(*pair, equal_nan=True) for pair in zip(penalties, self.penalties, strict=True)):
+        pairs: Iterable[Any] = zip(penalties, self.penalties, strict=True)
+        if all(np.array_equal(new, old, equal_nan=True) for new, old in pairs):
             return self
         return replace(self, penalties=penalties)
 

@@ -16,6 +16,9 @@ class Route(Protocol):
     df: float  # tr H
     residual_df: float  # n − 1 − tr H, found without cancellation
 
+    def term_df(self) -> Vector:
+        """diag(A R), which adds up to df"""
+
     def error_df(self) -> float:
         """n − 1 − tr(2H − H²)"""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ridgecli.arrays import Matrix, Vector
 from ridgecli.linalg.dual import DualSolution
-from ridgecli.linalg.inverse import SAFE_PENALTY, InverseSolution
+from ridgecli.linalg.inverse import LEAST_LEARNED_PENALTY, SAFE_PENALTY, InverseSolution
 from ridgecli.linalg.nonneg import held_at_zero
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.route import Route
@@ -44,6 +44,13 @@ class Solution:
         return coefficients
 
     @property
+    def term_df(self) -> Vector:
+        """Each term's part of the degrees of freedom."""
+        df = np.zeros(self.problem.terms)
+        df[self.route.problem.active] = self.route.term_df()
+        return df
+
+    @property
     def path(self) -> Path:
         """For many values of λ: one decomposition where that serves them all, and otherwise refits."""
         return Refits(self) if self._is_constrained or self._has_fixed_rates else self.spectrum
@@ -61,7 +68,8 @@ class Solution:
         problem, penalties = self.problem, self.penalties[self.problem.active]
         # A decomposition that choosing λ has already paid for is cheaper than any inverse.
         is_decomposed = self.per_lam.tobytes() in problem.spectra and not self._has_fixed_rates
-        if len(penalties) and penalties.min() >= SAFE_PENALTY and not is_decomposed:
+        least = LEAST_LEARNED_PENALTY / 100 if problem.penalties.are_learned else SAFE_PENALTY
+        if len(penalties) and penalties.min() >= least and not is_decomposed:
             is_wide = problem.shares is not None and len(penalties) >= problem.rows
             return DualSolution(problem, penalties) if is_wide else InverseSolution(problem, penalties)
         if self._has_fixed_rates:

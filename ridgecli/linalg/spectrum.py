@@ -107,6 +107,11 @@ class SpectralSolution:
         self.mse = float(spectrum.mse(self.lams)[0])
         self.df, self.residual_df = float(self.kept.sum()), float(spectrum.residual_df(self.lams)[0])
 
+    def term_df(self) -> Vector:
+        svd, rotation = self.problem.svd, self.spectrum.rotation
+        loadings = svd.right * svd.singular if rotation is None else svd.right * svd.singular @ rotation
+        return (self.spectrum.directions * loadings) @ self.kept
+
     def error_df(self) -> float:
         return self.spectrum.unspanned + float(np.square(self.spectrum.lost(self.lams)).sum())
 

@@ -48,6 +48,16 @@ class Validation:
     rmse: float
     r2: float
     baseline_rmse: float  # of predicting the mean, under the same scheme
+    lines_rmse: float = np.nan  # of the fit without its derived terms, if any were asked for
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A column, a cycle or a pair, over all of its blocks."""
+
+    df: float
+    p: float
+    importance: float  # the standard deviation of what it adds to the prediction
 
 
 @dataclass(frozen=True)
@@ -94,13 +104,37 @@ class Fit:
     notes: tuple[str, ...]
     design: Design = field(repr=False)
     per_term: PerTerm = field(repr=False)
-    # Of the terms that vary, bordered by their covariance with the target.
+    block_scales: Vector = field(repr=False)  # the standard deviation of each derived block's effect
+    # Of the `refit_terms` that vary, bordered by their covariance with the target.
     correlation: Matrix | None = field(repr=False)
+    effects: tuple[Effect, ...] = ()  # in the order of the design's, if derived terms were asked for
     is_pooled: bool = False  # what would give a row away has been taken out
 
     @property
     def standardized(self) -> Vector:
         return self.per_term.estimates * self.per_term.scales
+
+    @property
+    def refit_terms(self) -> PerTerm:
+        """The terms of a refit for a gap: the plain ones, and each derived block's effect, which keeps its shape."""
+        terms, spans, scales = self.per_term, [span for _, span in self.design.derived], self.block_scales
+        if not spans:
+            return terms
+        paid = np.array([terms.penalties[span] @ self.standardized[span] ** 2 for span in spans])
+        own = {
+            "estimates": 1.0,
+            "penalties": paid / np.where(scales > 0, scales, 1) ** 2,
+            "per_lam": 1.0,
+            "rows": self.rows,
+            "means": [terms.means[span] @ terms.estimates[span] for span in spans],
+            "scales": scales,
+        }
+        return PerTerm(
+            **{
+                name: np.append(values[: spans[0].start], np.full(len(spans), own.get(name, 0), values.dtype))
+                for name, values in vars(terms).items()
+            }
+        )
 
     def columns(self) -> dict[str, Any]:
         """The table of terms, column by column, without the intercept."""

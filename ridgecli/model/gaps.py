@@ -23,7 +23,7 @@ class Refitter:
 
     def __init__(self, fit: Fit) -> None:
         assert fit.correlation is not None
-        per_term = fit.per_term
+        per_term = fit.refit_terms
         self.varies = np.flatnonzero(per_term.scales)
         penalties, self.nonneg = per_term.penalties[self.varies], per_term.nonneg[self.varies]
         units = np.sqrt(1 + penalties)

@@ -9,11 +9,12 @@ def _from_version_1(document: Any) -> Any:
     for fit in document["fits"]:
         blocks = []
         for feature in fit.pop("features"):
-            block = {"kind": "number", "column": feature["name"]}
-            blocks.append(
-                block if feature["levels"] is None else block | {"kind": "levels", "levels": feature["levels"]}
-            )
-        fit["design"], fit["is_pooled"] = {"blocks": blocks}, False
+            own = {"kind": "levels", "levels": feature["levels"]}
+            if feature["levels"] is None:
+                own = {"kind": "number", "log": False, "date_format": None}
+            blocks.append({"column": feature["name"], **own})
+        fit.update(design={"blocks": blocks}, is_pooled=False, block_scales=[], effects=[])
+        fit["validation"]["lines_rmse"] = None
         # It matters only among unpenalised terms, where version 1 kept no trace of any --penalty-factor.
         scales, is_standard = fit["per_term"]["scales"], fit["method"] == "standard"
         fit["per_term"]["per_lam"] = [max(scale, 1e-100) ** -2 if is_standard else 1.0 for scale in scales]

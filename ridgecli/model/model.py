@@ -40,6 +40,23 @@ class Model(Result):
         return self.to_frame()
 
     @property
+    def effects(self) -> "pd.DataFrame":
+        """A row per column, cycle and pair of a model with derived terms, with its df, dropout rate and importance."""
+        import pandas as pd
+
+        rows = [
+            {"effect": ":".join(effect), **vars(own), **self.labels(fit)}
+            for fit in self.fits
+            for effect, own in zip(fit.design.effects, fit.effects, strict=False)
+        ]
+        return pd.DataFrame(rows)
+
+    def _shown(self) -> "pd.DataFrame":
+        if not self.fits[0].effects:
+            return self.to_frame()
+        return self.effects.sort_values("importance", ascending=False) if len(self.fits) == 1 else self.effects
+
+    @property
     def intercept(self) -> float:
         return self._only.intercept
 
@@ -69,8 +86,9 @@ class Model(Result):
         fit, methods = self.fits[0], dict.fromkeys(fit.method for fit in self.fits)
         if len(self.fits) > 1:
             return f"{counted(len(self.fits), 'fit')} of {', '.join(self.targets)} by {', '.join(methods)}"
+        penalty = "learned rates" if fit.penalty.chosen_by.startswith("evidence") else f"λ = {fit.penalty.lam:.6g}"
         return (
-            f"{fit.method} fit of {fit.target} on {counted(fit.rows, 'row')} at λ = {fit.penalty.lam:.6g}: "
+            f"{fit.method} fit of {fit.target} on {counted(fit.rows, 'row')} at {penalty}: "
             f"RMSE {fit.quality.rmse:.5g} in training, {fit.validation.rmse:.5g} by {fit.validation.scheme}"
         )
 

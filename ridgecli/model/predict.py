@@ -10,7 +10,8 @@ import numpy as np
 from ridgecli.arrays import Matrix, Vector
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.notes import mark_notes
-from ridgecli.data.rows import checked_weights
+from ridgecli.data.rows import checked_weights, with_logarithms
+from ridgecli.design.number import Number
 from ridgecli.errors import UsageError
 from ridgecli.model.fit import MOST_TERMS_WITH_CORRELATION, Fit, Training
 from ridgecli.model.predictor import Event, Events, Predictor
@@ -58,6 +59,8 @@ class Prediction:
         self.kept: dict[str, int] = {}  # with their positions
         self.notes: list[str] = []
         self._weights: str | None = None
+        self._lines = [block for block in self.first.design.blocks if isinstance(block, Number)]
+        self._logged = [block.name for block in self._lines if block.is_logged]
 
     def __iter__(self) -> Iterator[Predicted]:
         design, events, counts = self.first.design, Events(), ReadCounts()
@@ -89,11 +92,13 @@ class Prediction:
             self.notes.append(f"rows are weighted by {quoted(training.weights)}, as in training")
         numbers = [*design.numbers, *targets, *filter(None, [self._weights])]
         booleans = [name for name in targets if table.column(name, "the model").boolean]
-        return Selection(numbers, [*design.texts, *filter(None, [training.by])], list(self.kept), booleans)
+        dates = {block.name: block.date_format for block in self._lines if block.date_format}
+        return Selection(numbers, [*design.texts, *filter(None, [training.by])], list(self.kept), booleans, dates=dates)
 
     def _predict(self, part: Part) -> tuple[Predicted, Events, ReadCounts]:
         decoded, names = part.decoder.decode(part.piece()), self.first.design.numbers
         numbers, rest = decoded.numbers[:, : len(names)], decoded.numbers[:, len(names) :]
+        numbers = with_logarithms(names, numbers, self._logged, (), np.ones(len(numbers), bool), decoded)
         batch = Batch(names, numbers, decoded.labels, by=decoded.labels.get(self.training.by or ""))
         weights = checked_weights(self._weights, rest[:, -1], rest[:, :-1], decoded) if self._weights else None
         if self.options.missing_in_prediction == "error":

@@ -47,18 +47,23 @@ class Predictor:
         self.groups = [level_of(fit.group or "") for fit in fits]
         self.tables = [CellEffects(fits, number) for number in range(len(self.design.coded))]
         self.estimates, self.means, low, high, scales = (
-            np.array([getattr(fit.per_term, name)[fit.design.is_number] for fit in fits])
+            np.array([getattr(fit.per_term, name)[~fit.design.is_coded] for fit in fits])
             for name in ("estimates", "means", "low", "high", "scales")
         )
         # Far outside is more than the whole training range beyond either end of it.
-        self.middles = np.where(high > low, (low + high) / 2 - self.means, 0)
-        self.reach = np.where(high > low, 1.5 * (high - low), np.inf)
-        self.needs_refit = scales > 0
+        self.lines = lines = np.s_[:, : len(self.design.numbers)]
+        self.middles = np.where(high > low, (low + high) / 2 - self.means, 0)[lines]
+        self.reach = np.where(high > low, 1.5 * (high - low), np.inf)[lines]
+        self.needs_refit = scales[lines] > 0
         self.at_means = np.array([fit.at_means for fit in fits])
         self.refitter = cache(lambda group: Refitter(fits[group]))
 
     def predict(self, batch: Batch, has_gaps: bool) -> tuple[Vector, Events]:
         """A row of a group that the model has not seen gets NaN."""
+        parts = [self._predict_known(part, has_gaps) for part in self.design.in_parts(batch, CELLS_AT_ONCE)]
+        return np.concatenate([values for values, _ in parts]), sum((events for _, events in parts), Events())
+
+    def _predict_known(self, batch: Batch, has_gaps: bool) -> tuple[Vector, Events]:
         groups: Indices = np.zeros(batch.rows, np.intp)
         if batch.by:
             groups = positions(batch.by.levels, self.groups)[batch.by.codes]
@@ -77,20 +82,21 @@ class Predictor:
         deviations = encoded.numbers - self.means[each]
         filled, incomplete = np.zeros((2, batch.rows), bool)
         if has_gaps:
-            deviations[gaps := np.isnan(deviations)] = 0
+            deviations[self.lines][gaps := np.isnan(deviations[self.lines])] = 0
             filled, incomplete = gaps.any(axis=1), (gaps & self.needs_refit[each]).any(axis=1)
         lines = (
             np.einsum("ij,ij->i", deviations, self.estimates[groups]) if batch.by else deviations @ self.estimates[0]
         )
         values = self.at_means[each] + lines
-        self._count_far(events, deviations, each)
+        self._count_far(events, deviations[self.lines], each)
 
         unseen, absent = np.zeros((2, len(self.tables), batch.rows), bool)
         for at, table in enumerate(self.tables):
             effects, unseen[at] = table.apply(encoded.coded[table.block.name], groups)
             values += effects
-            absent[at] = unseen[at] & batch.labels[table.block.name].is_missing()
-        _count(events, "new level", [table.block.name for table in self.tables], (unseen & ~absent).T)
+            if at < len(self.design.texts):
+                absent[at] = unseen[at] & batch.labels[table.block.name].is_missing()
+        _count(events, "new level", self.design.texts, (unseen & ~absent)[: len(self.design.texts)].T)
 
         incomplete |= absent.any(axis=0)
         refitted = np.flatnonzero(incomplete & self.refit)
@@ -115,14 +121,28 @@ class Predictor:
     def _refit(self, group: int, batch: Batch, unseen: Mask, absent: Mask) -> Vector:
         """`unseen` and `absent` have a row per coded block."""
         fit = self.fits[group]
-        deviations = fit.design.matrix(fit.design.encode(batch)) - fit.per_term.means
+        deviations: Matrix = fit.design.matrix(fit.design.encode(batch)) - fit.per_term.means
         deviations[gaps := np.isnan(deviations)] = 0
         for at, (_, span) in enumerate(fit.design.coded):
             deviations[unseen[at], span], gaps[absent[at], span] = 0, True
+        if not fit.has_intercept:
+            deviations += fit.per_term.means
+        if fit.design.derived:
+            deviations, gaps = _with_blocks_as_terms(fit, deviations, gaps)
         refitter: Refitter = self.refitter(group)
-        if fit.has_intercept:
-            return fit.at_means + refitter.predict(deviations, gaps)
-        return refitter.predict(deviations + fit.per_term.means, gaps)
+        return fit.at_means * fit.has_intercept + refitter.predict(deviations, gaps)
+
+
+def _with_blocks_as_terms(fit: Fit, deviations: Matrix, gaps: Mask) -> tuple[Matrix, Mask]:
+    """In the `refit_terms`. A gap takes away every block of its column, except the one that marks the gap."""
+    design, plain = fit.design, len(fit.design.plain.names)
+    first_terms = {block.columns[0]: span.start for block, span in zip(design.plain.blocks, design.spans, strict=False)}
+    effects = [deviations[:, span] @ fit.per_term.estimates[span] for _, span in design.derived]
+    absent = [
+        gaps[:, [first_terms[name] for name in block.columns]].any(axis=1) & (block.kind != "gap")
+        for block, _ in design.derived
+    ]
+    return np.column_stack([deviations[:, :plain], *effects]), np.column_stack([gaps[:, :plain], *absent])
 
 
 def _count(events: Events, event: Event, names: Sequence[str], cells: Mask) -> None:

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ridgecli.arrays import Indices, Matrix, Vector
+from ridgecli.design.choices import LEAST_ROWS
 from ridgecli.model.fit import Fit
-
-LEAST_ROWS = 5
 
 
 def without_single_rows(fits: Sequence[Fit]) -> list[Fit]:
@@ -28,7 +27,7 @@ def _without_own_means(fit: Fit, largest: Fit) -> Fit:
     """A tiny group's moments are its rows, so it borrows the means of the largest group."""
     terms, unknown = fit.per_term, np.full(len(fit.design.names), np.nan)
     means = terms.means.copy()
-    means[fit.design.is_number] = largest.per_term.means[largest.design.is_number]
+    means[~fit.design.is_coded] = largest.per_term.means[~largest.design.is_coded]
     at_means = fit.at_means + float((means - terms.means) @ terms.estimates)
     # With no intercept, the scale of a single row is its size.
     scales = terms.scales if fit.has_intercept else np.zeros(len(means))
@@ -41,10 +40,11 @@ def _pooled(fit: Fit, correlation: Matrix) -> Matrix:
 
     That is the matrix to expect if, within each pool, the levels' names were shuffled among their rows.
     """
-    varies = np.flatnonzero(fit.per_term.scales)
-    rows, shares, scales = fit.per_term.rows[varies], fit.per_term.means[varies], fit.per_term.scales[varies]
+    terms = fit.refit_terms
+    varies = np.flatnonzero(terms.scales)
+    rows, shares, scales = terms.rows[varies], terms.means[varies], terms.scales[varies]
     every, pooled = np.arange(len(correlation) - 1), correlation.copy()
-    columns = [np.flatnonzero((span.start <= varies) & (varies < span.stop)) for span in fit.design.level_spans]
+    columns = [np.flatnonzero((span.start <= varies) & (varies < span.stop)) for span in fit.design.plain.level_spans]
     levels = np.concatenate([every[:0], *columns])
     numbers = np.delete(every, levels)
     target_means = correlation[-1, levels] * scales[levels] / shares[levels]
@@ -67,7 +67,7 @@ def _pooled(fit: Fit, correlation: Matrix) -> Matrix:
         pooled[np.ix_(pool, others)] += shift(pool, others) * (shares / scales)[pool, None]
         pooled[np.ix_(others, pool)] = pooled[np.ix_(pool, others)].T
     # The coefficients must solve the pooled equations too, or what they miss by would tell what was pooled.
-    pooled[-1, :-1] += (pooled - correlation)[:-1, :-1] @ fit.standardized[varies]
+    pooled[-1, :-1] += (pooled - correlation)[:-1, :-1] @ (terms.estimates[varies] * scales)
     pooled[:-1, -1] = pooled[-1, :-1]
     return pooled
 

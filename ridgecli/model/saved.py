@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ridgecli.design.saved import dump_design, load_design
 from ridgecli.documents import expect, number, plain, texts, typed, vector
 from ridgecli.errors import DataError
 from ridgecli.files import replacing
-from ridgecli.model.fit import Fit, PenaltyUsed, PerTerm, Quality, Simulation, Training, Validation
+from ridgecli.model.fit import Effect, Fit, PenaltyUsed, PerTerm, Quality, Simulation, Training, Validation
 from ridgecli.model.migrations import MIGRATIONS
 from ridgecli.model.privacy import without_single_rows
 from ridgecli.tables.streams import read_errors
@@ -71,9 +72,13 @@ def _load_model(document: Any) -> tuple[tuple[Fit, ...], Training]:
     )
     expect(bool(fits), "it holds no fit")
     expect(training.decimal in (".", ","), "the decimal mark is unknown")
-    layouts = {(fit.design.numbers, *(block.name for block, _ in fit.design.coded)) for fit in fits}
+    columns = {(fit.design.numbers, fit.design.texts) for fit in fits}
+    layouts = {(fit.target, fit.design.basis_terms, *fit.design.effects, len(fit.design.coded)) for fit in fits}
     grouped = all((fit.group is None) == (training.by is None) for fit in fits)
-    expect(len(layouts) == 1 and grouped, "its fits do not belong together")
+    expect(
+        len(columns) == 1 and len(layouts) == len({fit.target for fit in fits}) and grouped,
+        "its fits do not belong together",
+    )
     return fits, training
 
 
@@ -92,13 +97,20 @@ def _dump_fit(fit: Fit) -> dict[str, Any]:
         "penalty": _object(lam=penalty.lam, p=penalty.p, alpha=penalty.alpha, chosen_by=penalty.chosen_by),
         "quality": _object(rmse=quality.rmse, r2=quality.r2, df=quality.df),
         "validation": _object(
-            scheme=check.scheme, folds=check.folds, rmse=check.rmse, r2=check.r2, baseline_rmse=check.baseline_rmse
+            scheme=check.scheme,
+            folds=check.folds,
+            rmse=check.rmse,
+            r2=check.r2,
+            baseline_rmse=check.baseline_rmse,
+            lines_rmse=check.lines_rmse,
         ),
         "simulation": None if simulation is None else _dump_simulation(simulation),
         "notes": fit.notes,
         "is_pooled": fit.is_pooled,
         "design": dump_design(fit.design),
         "per_term": _dump_per_term(fit.per_term),
+        "effects": [_object(df=effect.df, p=effect.p, importance=effect.importance) for effect in fit.effects],
+        "block_scales": fit.block_scales.tolist(),
         "correlation": None if fit.correlation is None else fit.correlation[np.tri(len(fit.correlation)) > 0].tolist(),
     }
 
@@ -127,16 +139,22 @@ def _load_fit(record: Any) -> Fit:
             rmse=number(check["rmse"]),
             r2=number(check["r2"]),
             baseline_rmse=number(check["baseline_rmse"]),
+            lines_rmse=number(check["lines_rmse"]),
         ),
         simulation=None if record["simulation"] is None else _load_simulation(record["simulation"]),
         notes=texts(record["notes"]),
         is_pooled=typed(record["is_pooled"], bool),
         design=design,
         per_term=per_term,
-        correlation=_load_correlation(record, int(np.count_nonzero(per_term.scales)) + 1),
+        effects=tuple(
+            Effect(number(own["df"]), number(own["p"]), number(own["importance"])) for own in record["effects"]
+        ),
+        block_scales=vector(record, "block_scales", len(design.derived)),
+        correlation=None,
     )
+    expect(len(fit.effects) == len(design.effects) or not (fit.effects or design.derived), "the effects are incomplete")
     expect(math.isfinite(fit.intercept + fit.at_means), "the intercept is missing")
-    return fit
+    return replace(fit, correlation=_load_correlation(record, int(np.count_nonzero(fit.refit_terms.scales)) + 1))
 
 
 def _dump_simulation(simulation: Simulation) -> dict[str, Any]:

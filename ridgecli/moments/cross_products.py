@@ -76,6 +76,13 @@ class CrossProducts:
     def select(self, columns: Indices) -> "CrossProducts":
         return self.mapped(lambda matrix: matrix[:, columns])
 
+    def sum_of_squares(self, columns: Indices, coefficients: Vector) -> float:
+        """‖Xw‖² over these columns alone."""
+        total = float(np.square(self.rows[:, columns] @ coefficients).sum())
+        if self.products is not None:
+            total += max(float(coefficients @ self.products[np.ix_(columns, columns)] @ coefficients), 0)
+        return total
+
     def squared_error(self, coefficients: Matrix) -> Vector:
         """‖y − Xw‖² for each column w of `coefficients`, where y is the last column of the data."""
         contrast = np.vstack([coefficients, -np.ones((1, coefficients.shape[1]))])

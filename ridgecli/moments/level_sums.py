@@ -1,6 +1,6 @@
 """The moments of text columns, as sums per level and never as a 0/1 matrix."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -9,7 +9,7 @@ import numpy as np
 
 from ridgecli.arrays import Indices, Matrix, Vector
 
-MOST_DENSE_PAIRS = 1 << 21
+MOST_DENSE_PAIRS, FEW_LEVELS = 1 << 21, 40
 # The weight of each pair of levels: a matrix or, if that would be large, a sparse array.
 Joint: TypeAlias = Any
 
@@ -41,13 +41,12 @@ class LevelMoments:
         columns = {}
         for name, column in labels.items():
             size = len(column.levels)
-            sums: Matrix = np.array([np.bincount(codes[name], values, size) for values in weighted.T], float).T
             rows = np.bincount(codes[name], minlength=size)
             columns[name] = LevelSums(
                 tuple(column.levels),
                 rows,
                 (rows if weights is None else np.bincount(codes[name], weights, size)).astype(float),
-                sums,
+                _sums(codes[name], size, weighted),
             )
         pairs = {}
         for first, second in combinations(sorted(labels), 2):
@@ -78,6 +77,10 @@ class LevelMoments:
             pairs[first, second] = _add_joints(tables, places[first], places[second], shape)
         return cls(columns, pairs)
 
+    def select(self, names: Collection[str]) -> "LevelMoments":
+        pairs = {pair: joint for pair, joint in self.pairs.items() if pair[0] in names and pair[1] in names}
+        return LevelMoments({name: self.columns[name] for name in names}, pairs)
+
     def moved(self, linear: Callable[[Matrix], Matrix], offset: Vector) -> "LevelMoments":
         """The moments after each row's numbers x become `linear(x) + offset`."""
         columns = {
@@ -85,6 +88,14 @@ class LevelMoments:
             for name, column in self.columns.items()
         }
         return LevelMoments(columns, self.pairs)
+
+
+def _sums(codes: Indices, size: int, values: Matrix) -> Matrix:
+    # With few levels and many columns, BLAS on the 0/1 matrix is faster than a pass per column.
+    if size <= min(FEW_LEVELS, values.shape[1] // 2):
+        sums: Matrix = (codes == np.arange(size)[:, None]).astype(float) @ values
+        return sums
+    return np.array([np.bincount(codes, column, size) for column in values.T], float).T
 
 
 def _joint(first: Indices, second: Indices, weights: Vector | None, shape: tuple[int, int]) -> Joint:

@@ -1,6 +1,6 @@
 """The mergeable summary of some rows. Threads, folds, groups, files and clusters all summarise, then merge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,8 +31,10 @@ class Summary:
     def gapped(self) -> Indices:
         return np.flatnonzero(self.columns.gap_weight)
 
-    def select(self, columns: Indices) -> "Summary":
-        """The summary of only these number columns, which are in rising order."""
+    def select(self, columns: Indices, texts: Collection[str] | None = None) -> "Summary":
+        """The summary of only these number columns, which are in rising order, and of only these text columns."""
+        if texts is not None:
+            return replace(self, levels=self.levels.select(texts)).select(columns)
         width = len(self.columns.means)
         if len(columns) == width:
             return self

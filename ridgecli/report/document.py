@@ -13,7 +13,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 class Column(NamedTuple):
     header: str
     cells: Sequence[str]
-    kind: Literal["text", "number", "bar"] = "number"
+    kind: Literal["text", "number", "bar", "shape"] = "number"
     optional: bool = False  # gives way in a narrow terminal
 
 

@@ -13,6 +13,7 @@ from ridgecli.model.model import Model
 from ridgecli.options import View
 from ridgecli.phrases import counted
 from ridgecli.report.document import Column, Facts, Heading, Listing, Remark, Report, Section
+from ridgecli.report.effects import effect_records, effect_sections
 from ridgecli.report.figures import bars, brief, figure, numbers, r2_text, rate
 
 METHODS = {
@@ -41,8 +42,11 @@ def record(model: Model, fit: Fit) -> dict[str, Any]:
         "intercept": fit.intercept,
         "intercept_std_error": plain(fit.intercept_std_error),
         "coefficients": as_records(fit.columns()),
+        **({"effects": effect_records(fit)} if fit.effects else {}),
         "fit": plain(fit.quality),
-        "validation": plain(fit.validation),
+        "validation": {
+            key: value for key, value in plain(fit.validation).items() if fit.effects or key != "lines_rmse"
+        },
         **({"simulation": plain(fit.simulation)} if fit.simulation else {}),
         "notes": [*model.training.notes, *fit.notes],
     }
@@ -85,16 +89,19 @@ def _sections(model: Model, view: View) -> Iterator[Section]:
         return
     for fit in model.fits:
         yield Heading(f"{METHODS.get(fit.method, fit.method)} of {subject(fit, model.training.by)}")
-        shown, remarks = largest_terms(fit.standardized, view.top)
-        yield Listing(_term_columns(fit, shown, view))
-        yield from remarks
+        if fit.effects:
+            yield from effect_sections(fit, view.top)
+        else:
+            shown, remarks = largest_terms(fit.standardized, view.top)
+            yield Listing(_term_columns(fit, shown, view))
+            yield from remarks
         yield Facts([*_facts(fit), *_dropout_facts(fit)])
     if any(_shows_std_errors(fit) for fit in model.fits):
         yield Remark("Standard errors leave out the penalty's bias and the choice of λ.")
 
 
 def _shows_std_errors(fit: Fit) -> bool:
-    return not fit.simulation and bool(np.isfinite(fit.per_term.std_errors).any())
+    return not fit.simulation and not fit.effects and bool(np.isfinite(fit.per_term.std_errors).any())
 
 
 def _term_columns(fit: Fit, shown: Indices, view: View) -> Sequence[Column]:
@@ -115,6 +122,9 @@ def _term_columns(fit: Fit, shown: Indices, view: View) -> Sequence[Column]:
 
 def penalty_text(fit: Fit) -> str:
     penalty, (chooser, _, one_se) = fit.penalty, fit.penalty.chosen_by.partition("+")
+    if chooser == "evidence":
+        rule = "the one-SE rule" if one_se else "validation"
+        return "a rate per block, learned" + ("" if penalty.lam == 1 else f"; λ × {brief(penalty.lam)} by {rule}")
     p = "p per term" if math.isnan(penalty.p) else f"p = {rate(penalty.p)}"
     how = {"user": "", "df": "   set by --df", "norm_budget": "   set by --norm-budget"}
     chosen = "   chosen by the one-SE rule" if one_se else "   chosen by validation"
@@ -126,6 +136,8 @@ def _facts(fit: Fit) -> Iterator[tuple[str, str]]:
     yield "penalty", penalty_text(fit)
     yield "training", f"RMSE {figure(quality.rmse)}   R² {r2_text(quality.r2)}   df {brief(quality.df, 4)}"
     yield "validation", f"RMSE {figure(check.rmse)}   R² {r2_text(check.r2)}   {scheme_name(check)}"
+    if fit.effects:
+        yield "lines alone", f"RMSE {figure(check.lines_rmse)}"
     yield "mean alone", f"RMSE {figure(check.baseline_rmse)}" + ("" if fit.has_intercept else "   predicting 0")
 
 
@@ -144,17 +156,17 @@ def _overview(model: Model) -> Iterator[Section]:
         f"{METHODS.get(fits[0].method, fits[0].method)}: {len(model.fits):,} fits of {', '.join(model.targets)}"
     )
     keys = [Column(key, [model.labels(fit)[key] for fit in fits], "text") for key in model.labels(fits[0])]
-    yield Listing(
-        [
-            *keys,
-            Column("rows", [f"{fit.rows:,}" for fit in fits]),
-            Column("λ", [brief(fit.penalty.lam, 4) for fit in fits]),
-            Column("p", [rate(fit.penalty.p) for fit in fits], optional=True),
-            Column("α", [brief(fit.penalty.alpha, 4) for fit in fits], optional=True),
-            numbers("training RMSE", [fit.quality.rmse for fit in fits]),
-            numbers(f"{scheme_name(fits[0].validation)} RMSE", [fit.validation.rmse for fit in fits]),
-            numbers("mean alone", [fit.validation.baseline_rmse for fit in fits]),
-        ]
-    )
+    columns = [
+        *keys,
+        Column("rows", [f"{fit.rows:,}" for fit in fits]),
+        Column("λ", [brief(fit.penalty.lam, 4) for fit in fits]),
+        Column("p", [rate(fit.penalty.p) for fit in fits], optional=True),
+        Column("α", [brief(fit.penalty.alpha, 4) for fit in fits], optional=True),
+        numbers("training RMSE", [fit.quality.rmse for fit in fits]),
+        numbers(f"{scheme_name(fits[0].validation)} RMSE", [fit.validation.rmse for fit in fits]),
+        numbers("lines alone", [fit.validation.lines_rmse for fit in fits]),
+        numbers("mean alone", [fit.validation.baseline_rmse for fit in fits]),
+    ]
+    yield Listing([column for column in columns if column.header != "lines alone" or fits[0].effects])
     first = f"The first {len(fits)} fits. " if len(fits) < len(model.fits) else ""
     yield Remark(f"{first}--top N or --format csv gives every fit's terms.")

@@ -31,7 +31,7 @@ def _records(path: RidgePath) -> Iterator[dict[str, Any]]:
                 **path.model.labels(fit),
                 "rows": fit.rows,
                 "chosen": at == trace.chosen,
-                "penalty": {"lam": lam, "p": plain(trace.rates[at]), "alpha": lam * trace.weight},
+                "penalty": {"lam": lam, "p": plain(trace.rates[at]), "alpha": plain(lam * trace.weight)},
                 "intercept": trace.intercepts[at],
                 "coefficients": as_records(
                     {"term": fit.design.names, "estimate": trace.estimates[at], "standardized": standardized[at]}
@@ -62,7 +62,7 @@ def _listing(trace: Trace, view: View) -> Listing:
     columns = [
         Column("", ["▶" if at == trace.chosen else "" for at in rows], "text"),
         Column("λ", [brief(lam, 4) for lam in trace.lams[rows]]),
-        *([] if trace.fit.method == "standard" else [Column("p", [rate(p) for p in trace.rates[rows]])]),
+        *([] if np.isnan(trace.fit.penalty.p) else [Column("p", [rate(p) for p in trace.rates[rows]])]),
         Column("df", [f"{df:.2f}" for df in trace.df[rows]]),
         numbers("training RMSE", trace.train_rmse[rows]),
         numbers("validation RMSE", trace.validation_rmse[rows]),

@@ -126,7 +126,7 @@ def _draw_axes(trace: Trace, top: int | None, sizes: Any, errors: Any) -> None:
             linewidth=1,
             label=f"λ = {brief(fit.penalty.lam, 4)}",
         )
-        if fit.method != "standard":
+        if not np.isnan(fit.penalty.p):
             rates = np.array([p for p in (0.0001, 0.01, 0.1, 0.5, 0.9, 0.99) if lams[0] <= p / (1 - p) <= lams[-1]])
             above = axes.secondary_xaxis("top", xlabel="dropout rate p")
             above.set_xticks(rates / (1 - rates), list(map(rate, rates)))

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -18,7 +19,7 @@ from ridgecli.tables.grid import Piece, Source, Span
 from ridgecli.tables.names import Names
 from ridgecli.tables.streams import STDIN
 from ridgecli.tables.values.decoder import Decoder, Selection
-from ridgecli.tables.values.kinds import Column, Judgement, judge
+from ridgecli.tables.values.kinds import Column, Judgement, date_format, judge
 
 _UNNAMED = re.compile(r"\(column \d+\)")
 
@@ -92,25 +93,31 @@ class Table:
     ) -> Iterator[Part]:
         """Every piece of every input. With `allowed`, an input may have no columns but those."""
         check_no_new_columns(self.names, allowed)
-        usual = self._decoder(self.names, self._judgement, selection, wanted_by)
+        usual = self._decoder(self.first, self.names, self._judgement, selection, wanted_by)
         for file in range(len(self.inputs)):
             with ExitStack() as closing:
                 source, decoder = self._open(file, closing) if file else self.first, usual
                 if (source.names, source.usual_mark) != (self.first.names, self.first.usual_mark):
                     names = _names_of(source)
                     check_no_new_columns(names, allowed)
-                    decoder = self._decoder(names, _judge(source, self.options), selection, wanted_by)
+                    decoder = self._decoder(source, names, _judge(source, self.options), selection, wanted_by)
                     self.notes += [f"{source.name}: {note}" for note in source.notes if note not in self.notes]
                 wanted = np.array(sorted({0, *decoder.positions.values()}))
                 for piece in source.pieces(wanted, span):
                     yield Part(file, piece, decoder)
 
-    def _decoder(self, names: Names, judged: Judgement, selection: Selection, wanted_by: str) -> Decoder:
+    def _decoder(
+        self, source: Source, names: Names, judged: Judgement, selection: Selection, wanted_by: str
+    ) -> Decoder:
         positions = {
             name: names.one(name, wanted_by) for name in (*selection.numbers, *selection.labels, *selection.others)
         }
         columns = {name: judged.columns[position] for name, position in positions.items()}
-        return Decoder(selection, positions, columns, self.options, judged.usual_mark)
+        formats = {
+            name: date_format(source.head, positions[name], name, self.options.na, expected)
+            for name, expected in selection.dates.items()
+        }
+        return Decoder(replace(selection, dates=formats), positions, columns, self.options, judged.usual_mark)
 
 
 def check_no_new_columns(names: Names, allowed: Sequence[str] | None) -> None:

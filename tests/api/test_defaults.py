@@ -1,5 +1,7 @@
 """What the defaults must not get wrong: copies, far rows, standard errors and the order of the rows."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,7 +149,7 @@ def test_terms_and_validation_depend_on_neither_row_order_nor_source(case, strea
 @pytest.mark.parametrize("template", ["{}", "a long remark, " * 5 + "{} in the middle" + ", and so on" * 9])
 def test_levels_past_the_limit_are_counted_to_a_few_per_cent(distinct, template):
     counts = tallies.LevelCounts()
-    counts.absorb(tallies.LevelCounts({template.format(row) for row in range(distinct)}))
+    counts.absorb(tallies.LevelCounts(Counter({template.format(row) for row in range(distinct)})))
     for factor, names_rows in ((1.9, True), (2.1, False)):
         counts.filled = int(factor * distinct)
         assert (counts.overflowed, counts.names_rows) == (True, names_rows)

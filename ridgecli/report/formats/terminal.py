@@ -66,7 +66,7 @@ def _print_listing(console: Console, listing: Listing) -> None:
         box=_RULE_UNDER_HEADER, show_edge=False, pad_edge=False, padding=(0, 0, 0, GAP - 1), border_style="dim"
     )
     for column, width in zip(columns, widths, strict=True):
-        style, is_number = "cyan" if column.kind == "bar" else "", column.kind == "number"
+        style, is_number = "cyan" if column.kind in ("bar", "shape") else "", column.kind == "number"
         table.add_column(
             Text(column.header), justify="right" if is_number else "left", width=width, overflow="fold", style=style
         )

@@ -24,6 +24,13 @@ class Batch:
     def rows(self) -> int:
         return len(self.numbers)
 
+    def column(self, name: str) -> Vector:
+        return self.numbers[:, self.names.index(name)]
+
+    def as_labels(self, name: str) -> Labels:
+        """A text column, or a number column with a level for each of its values."""
+        return Labels.of_numbers(self.column(name)) if name not in self.labels else self.labels[name]
+
     @classmethod
     def join(cls, parts: Sequence["Batch"]) -> "Batch":
         """A copy of the parts' rows in order, with the text columns that all parts have."""

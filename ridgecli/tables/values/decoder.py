@@ -6,16 +6,19 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
-from ridgecli.arrays import Indices, Mask, Matrix
+from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.errors import DataError
 from ridgecli.options import Options
-from ridgecli.phrases import argument, quoted
+from ridgecli.phrases import argument
+from ridgecli.tables import arrow
 from ridgecli.tables.arrow import Strings
 from ridgecli.tables.grid import Grid, Kind, Place
-from ridgecli.tables.values.kinds import Cell, Column, cell_at, judge
+from ridgecli.tables.values.dates import days
+from ridgecli.tables.values.kinds import DATE_HINT, Cell, Column, cell_at, cell_error, judge
 from ridgecli.tables.values.labels import Labels
-from ridgecli.tables.values.numbers import Numbers, looks_like_number, read_numbers
+from ridgecli.tables.values.numbers import Numbers, are_gaps, looks_like_number, read_numbers
 
 # The square of this, summed over any number of rows, stays finite.
 LARGEST_NUMBER = 1e145
@@ -30,6 +33,7 @@ class Selection:
     others: Sequence[str] = ()  # read by the job itself, from the grid
     booleans: Collection[str] = ()  # number columns in which true and yes are 1, false and no are 0
     features: Collection[str] = ()  # those that --categorical or --drop would be a remedy for
+    dates: Mapping[str, str] = field(default_factory=dict)  # number columns that hold dates, with their formats
 
 
 class Finding(NamedTuple):
@@ -90,7 +94,8 @@ class Decoder:
         for slot in np.argsort(self.places).tolist():
             name = selection.numbers[slot]
             column = columns[name]
-            groups[column.mark or usual_mark, column.spelled, name in selection.booleans].append(slot)
+            if name not in selection.dates:
+                groups[column.mark or usual_mark, column.spelled, name in selection.booleans].append(slot)
         self.groups = {style: np.array(slots) for style, slots in groups.items()}
         self.is_open = np.array(
             [columns[name].mark is None and name not in selection.booleans for name in selection.numbers], bool
@@ -101,11 +106,13 @@ class Decoder:
         decoded = Decoded(grid, self.positions, np.empty((grid.rows, len(self.places)), order="F"))
         for (mark, _, booleans), slots in self.groups.items() if grid.rows else ():
             numbers = read_numbers(grid, self.places[slots], mark, self.options.na, booleans)
-            if len(self.groups) == 1 and not self.is_open.any() and (np.diff(slots) == 1).all():
+            if len(slots) == len(self.places) and not self.is_open.any() and (np.diff(slots) == 1).all():
                 decoded.numbers = numbers.values
             else:
                 decoded.numbers.T[slots] = numbers.values.T
             self._note_odd_cells(decoded, slots, numbers, self._settle_open(decoded, slots, numbers))
+        for name, layout in self.selection.dates.items():
+            decoded.numbers[:, self.selection.numbers.index(name)] = self._read_dates(decoded, name, layout)
         self._check_sizes(decoded)
         for name in self.selection.labels:
             if name in self.either and name in decoded.findings and decoded.findings[name].column.kind is Kind.NUMBER:
@@ -113,6 +120,13 @@ class Decoder:
             elif name not in ignored:
                 decoded.labels[name] = Labels.read(grid, self.positions[name], self.options.na)
         return decoded
+
+    def _read_dates(self, decoded: Decoded, name: str, layout: str) -> Vector:
+        strings, codes = arrow.distinct(pc.utf8_trim_whitespace(decoded.texts(name)))
+        values, filled = np.full(len(strings), np.nan), ~are_gaps(strings, self.options.na)
+        values[filled] = days(arrow.take(strings, np.flatnonzero(filled)), layout)
+        decoded.refuse(name, (filled & np.isnan(values))[codes], "cannot be read as a date", DATE_HINT)
+        return values[codes]
 
     def _settle_open(self, decoded: Decoded, slots: Indices, numbers: Numbers) -> Indices:
         """Judge afresh the open columns that show something new here: a first value, or a first decimal mark."""
@@ -161,10 +175,6 @@ class Decoder:
             complaint = f"is too large to square (the limit is {LARGEST_NUMBER:g})"
             hint = f"correct or rescale it, or read it as a gap with --na={argument(cell.text)}"
             decoded.refuse(name, huge[:, slot], "is infinite" if np.isinf(numbers[row, slot]) else complaint, hint)
-
-
-def cell_error(name: str, cell: Cell, complaint: str, hint: str) -> DataError:
-    return DataError(f"{cell.place}, column {quoted(name)}: {quoted(cell.text)} {complaint}", hint)
 
 
 def not_a_number(name: str, cell: Cell, is_feature: bool) -> DataError:

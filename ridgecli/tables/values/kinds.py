@@ -8,12 +8,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ridgecli.arrays import Indices
+from ridgecli.errors import DataError
 from ridgecli.options import Options
+from ridgecli.phrases import listed, quoted
 from ridgecli.tables import arrow
 from ridgecli.tables.grid import Grid, Kind, Place
-from ridgecli.tables.values.dates import DATE
-from ridgecli.tables.values.numbers import FALSE, TRUE, Numbers, read_numbers
+from ridgecli.tables.values.dates import DATE, ISO, calendar_formats, days
+from ridgecli.tables.values.numbers import FALSE, TRUE, Numbers, are_gaps, read_numbers
 
+DATE_HINT = "write the column's dates one way, such as 2024-01-31, or read the cell as a gap with --na"
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?(?!(?:st|nd|rd|th)$)([^\W\d_°][^\W\d_/]{0,7}(?:/\w{1,4}|[23])?|°[CF]?)")
 
 
@@ -46,6 +49,28 @@ def judge(grid: Grid, columns: Indices, options: Options, usual_mark: str) -> Ju
         found, usual_mark = _judge_open(grid, open_columns, options, usual_mark)
         judged = iter(found)
     return Judgement([Column(kind) if kind else next(judged) for kind in declared], usual_mark)
+
+
+def date_format(grid: Grid, column: int, name: str, na: Sequence[str], expected: str | None = None) -> str:
+    """The format of a column of dates. It is `expected`, if the cells fit that."""
+    cells = arrow.distinct(texts := pc.utf8_trim_whitespace(grid.texts(np.array([column]))))[0]
+    filled = np.flatnonzero(~are_gaps(cells, na))
+    if not len(filled):
+        return expected or ISO
+    cells = arrow.take(cells, filled[:: 1 + len(filled) // 5000])
+    formats = calendar_formats(cells, expected)
+    if len(formats) > 1:
+        examples = listed(cells[:2].to_pylist())
+        message = f"{grid.place(0).source}, column {quoted(name)}: {examples} could be day or month first"
+        raise DataError(message, "write the dates as 2024-01-31")
+    if len(faulty := np.flatnonzero(np.isnan(days(cells, formats[0]))) if formats else np.zeros(1, int)):
+        cell = cell_at(grid, pc.index(texts, cells[faulty[0]]).as_py(), column)
+        raise cell_error(name, cell, "cannot be read as a date", DATE_HINT)
+    return formats[0]
+
+
+def cell_error(name: str, cell: Cell, complaint: str, hint: str) -> DataError:
+    return DataError(f"{cell.place}, column {quoted(name)}: {quoted(cell.text)} {complaint}", hint)
 
 
 def cell_at(grid: Grid, row: int, column: int) -> Cell:

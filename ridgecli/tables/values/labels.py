@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ridgecli.arrays import Indices, Mask
+from ridgecli.arrays import Indices, Mask, Vector
 from ridgecli.tables import arrow
 from ridgecli.tables.grid import Grid
 from ridgecli.tables.names import tidy
@@ -53,6 +53,11 @@ class Labels:
         )
         labels = cls(levels, codes, spellings)
         return labels if len(present) == len(levels) else cls.join([labels])
+
+    @classmethod
+    def of_numbers(cls, numbers: Vector) -> "Labels":
+        values, codes = np.unique(numbers + 0.0, return_inverse=True)
+        return cls([MISSING if value != value else repr(value).removesuffix(".0") for value in values.tolist()], codes)
 
     @classmethod
     def all_missing(cls, rows: int) -> "Labels":

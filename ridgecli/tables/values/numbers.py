@@ -51,6 +51,13 @@ def is_gap(cell: str) -> bool:
     return re.fullmatch(GAP, cell.lower()) is not None
 
 
+def are_gaps(strings: arrow.Strings, na: Sequence[str]) -> Mask:
+    gaps = arrow.matches(strings, GAP)
+    if na:
+        gaps |= arrow.to_mask(pc.is_in(pc.utf8_lower(strings), arrow.from_texts([text.strip().lower() for text in na])))
+    return gaps
+
+
 class Numbers(NamedTuple):
     values: Matrix  # NaN for a gap or an odd cell
     odd: Mask | None  # neither a number nor a gap
@@ -98,9 +105,7 @@ def _parse(texts: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -
 
 def _parse_spelled(strings: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -> tuple[Vector, Mask]:
     strings, values = pc.utf8_trim(strings, INVISIBLE), np.full(len(strings), np.nan)
-    gap = arrow.matches(strings, GAP)
-    if na:
-        gap |= arrow.to_mask(pc.is_in(pc.utf8_lower(strings), arrow.from_texts([text.strip().lower() for text in na])))
+    gap = are_gaps(strings, na)
     if gap.all():
         return values, ~gap
     numeric = np.flatnonzero(arrow.matches(strings, number_pattern(mark)) & ~gap)

@@ -1,0 +1,90 @@
+"""A bounded sample that spans the table, from which derived terms are made before the rows are summarised."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ridgecli.arrays import Indices
+from ridgecli.data.counts import ReadCounts
+from ridgecli.data.hashing import scramble
+from ridgecli.data.limits import check_pairs
+from ridgecli.data.roles import ColumnRoles
+from ridgecli.design.design import Block, Design
+from ridgecli.tables.values.batch import Batch
+
+MOST_ROWS, MOST_CELLS, LEAST_ROWS = 20_000, 4_000_000, 2_000
+
+
+class Sample(NamedTuple):
+    batch: Batch  # the design's number columns, then the targets
+    design: Design  # the plain blocks
+    roles: ColumnRoles
+    rows: int  # of the whole table
+    level_rows: Mapping[str, Mapping[str, int]]  # in the whole table, per text column
+
+
+# From a sample to the derived blocks.
+Derive: TypeAlias = Callable[[Sample], Sequence[Block]]
+
+
+@dataclass
+class Sampler:
+    """Keeps the rows whose numbers have the smallest hashes. The head would not do, since files come sorted."""
+
+    size: int
+    seen: int = 0  # the number of the next row
+    parts: list[Batch] = field(default_factory=list)
+    hashes: Indices = field(default_factory=lambda: np.empty(0, np.uint64))
+    limit: int = 2**64 - 1
+
+    @classmethod
+    def for_columns(cls, count: int, first_row: int = 0) -> "Sampler":
+        return cls(min(MOST_ROWS, max(MOST_CELLS // count, LEAST_ROWS)), first_row)
+
+    @classmethod
+    def merge(cls, samplers: Sequence["Sampler"]) -> "Sampler":
+        parts = [part for sampler in samplers for part in sampler.parts]
+        merged = cls(samplers[0].size, samplers[-1].seen, parts, np.concatenate([own.hashes for own in samplers]))
+        if parts:
+            merged.batch()
+        return merged
+
+    def add(self, batch: Batch) -> None:
+        hashes = scramble(np.arange(self.seen, self.seen + batch.rows, dtype=np.uint64))
+        self.seen += batch.rows
+        if (kept := hashes <= np.uint64(self.limit)).any():
+            self.parts.append(batch.take(kept))
+            self.hashes = np.append(self.hashes, hashes[kept])
+        if len(self.hashes) > 2 * self.size:
+            self.batch()
+
+    def batch(self) -> Batch:
+        """The sample so far, in the table's order."""
+        joined = Batch.join(self.parts)
+        if len(self.hashes) > self.size:
+            self.limit = int(np.partition(self.hashes, self.size - 1)[self.size - 1])
+            kept = self.hashes <= np.uint64(self.limit)
+            joined, self.hashes = joined.take(kept), self.hashes[kept]
+        self.parts = [joined]
+        return joined
+
+
+def sampled(batches: Iterable[Batch], sampler: Sampler, roles: ColumnRoles, counts: ReadCounts) -> Iterator[Batch]:
+    """Passes the batches on, and refuses a pair as soon as the rows so far show that it is too large."""
+    checked_at = 0
+    for batch in batches:
+        sampler.add(batch)
+        if roles.asked.pairs and counts.rows > 2 * checked_at:
+            check_pairs(roles, counts, sampler.batch())
+            checked_at = counts.rows
+        yield batch
+
+
+def sample_of(sampler: Sampler, design: Design, roles: ColumnRoles, counts: ReadCounts) -> Sample:
+    batch, used = sampler.batch(), {*design.numbers, *roles.targets}
+    check_pairs(roles, counts, batch)
+    batch = batch.with_numbers(np.flatnonzero([name in used for name in batch.names]))
+    batch = batch.without(batch.labels.keys() - design.texts)
+    return Sample(batch, design, roles, counts.rows, {name: counts.texts[name].levels for name in design.texts})

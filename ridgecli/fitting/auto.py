@@ -1,0 +1,140 @@
+"""`--auto`: grows a fit on the sample, adding the curves, values and pairs that its residuals call for."""
+
+import math
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from ridgecli.data.copies import merge_copies
+from ridgecli.data.folds import choose_scheme
+from ridgecli.data.sample import Sample
+from ridgecli.design import choices
+from ridgecli.design.basis import Basis
+from ridgecli.design.cells import Cells
+from ridgecli.design.design import Block
+from ridgecli.design.number import Number
+from ridgecli.fitting.pairs import likely_pairs
+from ridgecli.fitting.screening import bend_score, values_score
+from ridgecli.fitting.trial import start_trial
+from ridgecli.tables.values.batch import Batch
+
+# With this many rows per column, every number gets a curve, and the evidence decides. With fewer they are screened.
+ROWS_PER_COLUMN_FOR_CURVES = 30
+STEPS_OF_ALL_CURVES, LEAST_STEPS = 250, 8
+MOST_VALUES, ROWS_PER_VALUE, LEAST_VALUES_SCORE = 1000, 3, 0.5
+ROUNDS_OF_PAIRS, PAIRS_PER_ROUND, PAIR_TERMS_PER_ROUND = 2, 12, 500
+# A block is let go if its variance is under this share of the noise's.
+NEGLIGIBLE = 3e-4
+# Every row costs the square of the terms in time, and every group and fold costs it in memory.
+MOST_TERMS, CELLS_IN_ALL_SUMMARIES = 1200, 1.5e7
+
+
+def choose_blocks(sample: Sample, asked: Sequence[Block]) -> list[Block]:
+    """The targets share one design, which has the blocks that any of them needs."""
+    batch, room = sample.batch, _room(sample)
+    features = len(batch.names) - len(sample.roles.targets)
+    chosen: dict[tuple[str, tuple[str, ...]], Block] = {}
+    for target in range(features, len(batch.names)):
+        sample.roles.options.report("choosing terms")
+        own = batch.with_numbers(np.append(np.arange(features), target))
+        own = own.take(~np.isnan(own.numbers[:, -1]))
+        if own.rows <= 2 * choices.LEAST_ROWS:
+            continue
+        share = room // min(len(batch.names) - target, 3)
+        for block in _Search(sample, merge_copies(own), asked, share).blocks():
+            if (block.kind, block.effect) not in chosen:
+                chosen[block.kind, block.effect] = block
+                room -= len(block.term_names)
+    return [*asked, *chosen.values()]
+
+
+def _room(sample: Sample) -> int:
+    groups = len(sample.batch.by.levels) if sample.batch.by else 1
+    folds = choose_scheme(sample.roles.options, rows_are_kept=False).folds or 1
+    return int(min(MOST_TERMS, math.sqrt(CELLS_IN_ALL_SUMMARIES / groups / folds)))
+
+
+class _Search:
+    def __init__(self, sample: Sample, batch: Batch, asked: Sequence[Block], room: int) -> None:
+        self.batch, self.asked, self.room = batch, asked, room
+        # A curve or a pair could undo the sign that --nonneg promises.
+        signed = {name for pattern in sample.roles.options.nonneg for name in sample.roles.patterns[pattern]}
+        self.numbers = [line for line in sample.design.blocks if isinstance(line, Number) and line.name not in signed]
+        self.texts = [name for name in sample.design.texts if name not in signed]
+        self.is_crowded = batch.rows < ROWS_PER_COLUMN_FOR_CURVES * len(sample.design.blocks)
+        self.trial, self.plain = start_trial(batch, {name for block in asked for name in block.columns})
+        self.sides = {line.name: side for line in self.numbers if (side := choices.side(batch, line.name))}
+        self.curved = [name for name, side in self.sides.items() if side.waves > 1]
+        self.steps = int(max(min(STEPS_OF_ALL_CURVES / max(len(self.curved), 1), batch.rows / 3), LEAST_STEPS))
+        self.chosen: list[Block] = []
+
+    def blocks(self) -> list[Block]:
+        gaps = filter(None, (choices.gap_indicator(self.batch, line.name) for line in self.numbers))
+        first: list[Block] = [Basis((margin,)) for margin in islice(gaps, self.room // 4)]
+        if not self.is_crowded and len(self.curved) * self.steps <= self.room // 3:
+            first += self._curves(self.curved, self.steps)
+        self._add(first, given=[*self.plain, *self.asked])
+        if not self.trial.is_exact:
+            self._add(self._bent())
+            self._add([*self._bent(), *self._values()])
+        for _ in range(ROUNDS_OF_PAIRS):
+            if not self.trial.is_exact:
+                self._add([*self._bent(), *self._pairs()])
+        importances = self.trial.importances[len(self.plain) + len(self.asked) :]
+        least = math.sqrt(NEGLIGIBLE * self.trial.noise)
+        return [block for block, importance in zip(self.chosen, importances, strict=True) if importance > least]
+
+    def _add(self, blocks: Sequence[Block], given: Sequence[Block] = ()) -> None:
+        self.chosen += blocks
+        self.room -= sum(len(block.term_names) for block in blocks)
+        self.trial.add([*given, *blocks])
+
+    def _present(self, kind: str) -> set[frozenset[str]]:
+        return {frozenset(block.effect) for block in (*self.asked, *self.chosen) if block.kind == kind}
+
+    def _curves(self, names: Sequence[str], steps: int) -> list[Block]:
+        present = self._present("curve")
+        curves = (choices.curve(self.batch, name, steps) for name in names if {name} not in present)
+        return [Basis((margin,)) for margin in curves if margin]
+
+    def _bent(self) -> list[Block]:
+        """Curves for the columns along which the residuals bend."""
+        present, bar = self._present("curve"), math.log(len(self.curved) + 1)
+        scores = {
+            name: bend_score(self.sides[name].coarser(5).encode(self.batch), self.trial.residuals)
+            for name in self.curved
+            if {name} not in present
+        }
+        names = sorted((name for name in scores if scores[name] > bar), key=lambda name: -scores[name])
+        steps = max(min(self.steps, self.room // 4 // max(len(names), 1)), LEAST_STEPS // 2)
+        return self._curves(names[: max(self.room, 0) // 4 // steps], steps)
+
+    def _values(self) -> list[Block]:
+        """A number that repeats often is often an id, whose values have no order."""
+        found = []
+        for line in self.numbers:
+            # A logarithm's last digit may differ on another machine, and a date to predict is rarely one that was seen.
+            if line.name in self.sides and not line.is_logged and not line.date_format:
+                values, codes = np.unique(self.batch.column(line.name), return_inverse=True)
+                if 3 < len(values) <= self.batch.rows / ROWS_PER_VALUE:
+                    found.append((values_score(codes, self.trial.residuals), len(values), line.name))
+        blocks: list[Block] = []
+        room = min(MOST_VALUES, self.room)
+        for score, size, name in sorted(found, reverse=True):
+            if score > LEAST_VALUES_SCORE and size <= room:
+                blocks.append(Cells((name,)))
+                room -= size
+        return blocks
+
+    def _pairs(self) -> list[Block]:
+        pairs: list[Block] = []
+        present, room = self._present("pair"), min(PAIR_TERMS_PER_ROUND, self.room * 3 // 4)
+        for pair in islice(likely_pairs(self.trial, list(self.sides.values()), self.texts), 5 * PAIRS_PER_ROUND):
+            if frozenset(pair.effect) not in present and len(pair.term_names) <= room:
+                present.add(frozenset(pair.effect))
+                pairs.append(pair)
+                room -= len(pair.term_names)
+            if len(pairs) == PAIRS_PER_ROUND:
+                break
+        return pairs
