@@ -8,8 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -29,6 +29,14 @@ _blas_lock = threading.Lock()
 class Workers:
     pool: ThreadPoolExecutor | None = None
     count: int = 1
+    blas_limit: ExitStack = field(default_factory=ExitStack)
+
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        """BLAS has its own threads back while the workers have nothing to do."""
+        self.blas_limit.close()
+        yield
+        self.blas_limit.enter_context(single_threaded_blas())
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 1) -> Iterator[Result]:
         """Apply `function` to each item, with at most `ahead` items per thread waiting."""
@@ -59,8 +67,9 @@ def start_workers(threads: int | None) -> Iterator[Workers]:
     count = threads or min(cores, MOST_DEFAULT_THREADS)
     pool = ThreadPoolExecutor(count) if count > 1 else None
     try:
-        with single_threaded_blas():
-            yield Workers(pool, count)
+        with ExitStack() as limit:
+            limit.enter_context(single_threaded_blas())
+            yield Workers(pool, count, limit)
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)

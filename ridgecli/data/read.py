@@ -98,10 +98,13 @@ def _checked_features(table: Table, roles: ColumnRoles, counts: ReadCounts, need
     return features
 
 
-def _derive(table: Table, roles: ColumnRoles, needs: Needs, counts: ReadCounts, sampler: Sampler) -> Sequence[Block]:
+def _derive(
+    table: Table, roles: ColumnRoles, needs: Needs, counts: ReadCounts, sampler: Sampler, workers: Workers
+) -> Sequence[Block]:
     assert needs.derive
     design = _checked_features(table, roles, counts, needs).design
-    return needs.derive(sample_of(sampler, design, roles, counts))
+    with workers.idle():
+        return needs.derive(sample_of(sampler, design, roles, counts))
 
 
 def _read_on_cluster(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers) -> _Rows:
@@ -112,7 +115,7 @@ def _read_on_cluster(table: Table, roles: ColumnRoles, needs: Needs, workers: Wo
         counts, sampler = sample_on_cluster(table, roles)
         if may_keep_rows(roles, counts):
             return _read_here(table, roles, needs, workers)
-        derived = _derive(table, roles, needs, counts, sampler)
+        derived = _derive(table, roles, needs, counts, sampler, workers)
     assigner = FoldAssigner(choose_scheme(roles.options, rows_are_kept=False), len(roles.targets))
     design = provisional_design(roles, derived)
     counts, summaries = summarise_on_cluster(table, roles, design, assigner, needs.keep_factor)
@@ -129,7 +132,7 @@ def _read_here(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers)
     if needs.derive:
         batches = sampled(batches, sampler, roles, counts)
     held, is_whole = _hold(batches, roles, counts)
-    derived = _derive(table, roles, needs, counts, sampler) if needs.derive and is_whole else ()
+    derived = _derive(table, roles, needs, counts, sampler, workers) if needs.derive and is_whole else ()
     if held and is_whole:
         features = settle_features(roles, counts)
         held = deque([Batch.join(held).without(features.left_out)])
@@ -143,7 +146,7 @@ def _read_here(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers)
     must_derive = needs.derive is not None and not is_whole
     if scheme.name == "time" or must_derive:
         spool = _set_aside(batches, assigner)
-        derived = _derive(table, roles, needs, counts, sampler) if must_derive else derived
+        derived = _derive(table, roles, needs, counts, sampler, workers) if must_derive else derived
         batches = _reported(spool, settle_features(roles, counts).left_out, roles.options)
     elif needs.replay:
         batches = _spool_while_affordable(batches, spool := Spool(), roles, counts)

@@ -99,11 +99,14 @@ class Design:
         parts = min(-(-batch.rows * self.basis_terms // cells), batch.rows)
         yield from map(batch.take, np.array_split(np.arange(batch.rows), parts)) if parts > 1 else [batch]
 
-    def matrix(self, encoded: Encoded) -> Matrix:
-        """A new matrix with a column per term, and then the targets. A cell that the design lacks gives zeros."""
+    def matrix(self, encoded: Encoded, is_spare: bool = False) -> Matrix:
+        """A new matrix with a column per term, and then the targets. A cell that the design lacks gives zeros.
+
+        If nothing else needs `encoded`, it `is_spare`, and its derived terms are not copied.
+        """
         numbers = encoded.numbers
         if not self.coded:
-            return numbers.copy(order="K")
+            return numbers if self.bases and is_spare else numbers.copy(order="K")
         is_number = np.append(~self.is_coded, np.ones(numbers.shape[1] - len(self.numbers) - self.basis_terms, bool))
         matrix = np.zeros((len(numbers), len(is_number)), order="F")
         matrix.T[is_number] = numbers.T

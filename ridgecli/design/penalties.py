@@ -44,7 +44,7 @@ def term_penalties(
         penalties.fixed[design.terms_of(columns[pattern])] = p_to_lam(rate)
     for pattern, factor in options.penalty_factor:
         terms = design.terms_of(columns[pattern])
-        if not np.isnan(penalties.fixed[terms]).all():
+        if not np.isnan(penalties.fixed[np.flatnonzero(design.plain.terms_of(columns[pattern]))]).all():
             raise UsageError(f"--penalty-factor and --p-for both set the penalty of {quoted(pattern)}", "give one")
         penalties.factors[terms] = factor
     return penalties

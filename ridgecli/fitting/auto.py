@@ -22,12 +22,12 @@ from ridgecli.tables.values.batch import Batch
 # With this many rows per column, every number gets a curve, and the evidence decides. With fewer they are screened.
 ROWS_PER_COLUMN_FOR_CURVES = 30
 STEPS_OF_ALL_CURVES, LEAST_STEPS = 250, 8
-MOST_VALUES, ROWS_PER_VALUE, LEAST_VALUES_SCORE = 1000, 3, 0.5
-ROUNDS_OF_PAIRS, PAIRS_PER_ROUND, PAIR_TERMS_PER_ROUND = 2, 12, 500
+MOST_VALUES, ROWS_PER_VALUE, LEAST_VALUES_SCORE, SCORE_OF_AN_ID = 1000, 3, 0.5, 3
+PAIRS_PER_ROUND = 12
 # A block is let go if its variance is under this share of the noise's.
 NEGLIGIBLE = 3e-4
 # Every row costs the square of the terms in time, and every group and fold costs it in memory.
-MOST_TERMS, CELLS_IN_ALL_SUMMARIES = 1200, 1.5e7
+MOST_TERMS, TERMS_OF_A_LARGE_TABLE, PRODUCTS_IN_ALL, CELLS_IN_ALL_SUMMARIES = 800, 500, 4e10, 1.5e7
 
 
 def choose_blocks(sample: Sample, asked: Sequence[Block]) -> list[Block]:
@@ -52,16 +52,19 @@ def choose_blocks(sample: Sample, asked: Sequence[Block]) -> list[Block]:
 def _room(sample: Sample) -> int:
     groups = len(sample.batch.by.levels) if sample.batch.by else 1
     folds = choose_scheme(sample.roles.options, rows_are_kept=False).folds or 1
-    return int(min(MOST_TERMS, math.sqrt(CELLS_IN_ALL_SUMMARIES / groups / folds)))
+    affordable = max(math.sqrt(PRODUCTS_IN_ALL / sample.rows), TERMS_OF_A_LARGE_TABLE)
+    return int(min(MOST_TERMS, affordable, math.sqrt(CELLS_IN_ALL_SUMMARIES / groups / folds)))
 
 
 class _Search:
     def __init__(self, sample: Sample, batch: Batch, asked: Sequence[Block], room: int) -> None:
-        self.batch, self.asked, self.room = batch, asked, room
-        # A curve or a pair could undo the sign that --nonneg promises.
-        signed = {name for pattern in sample.roles.options.nonneg for name in sample.roles.patterns[pattern]}
-        self.numbers = [line for line in sample.design.blocks if isinstance(line, Number) and line.name not in signed]
-        self.texts = [name for name in sample.design.texts if name not in signed]
+        self.batch, self.asked, self.most = batch, asked, room
+        self.is_small = sample.rows < 3 * sample.batch.rows
+        self.ids: set[Block] = set()
+        # A column whose penalty or sign the user has set is left as it is, or a curve or a pair could undo that.
+        settled = {name for names in sample.roles.patterns.values() for name in names}
+        self.numbers = [line for line in sample.design.blocks if isinstance(line, Number) and line.name not in settled]
+        self.texts = [name for name in sample.design.texts if name not in settled]
         self.is_crowded = batch.rows < ROWS_PER_COLUMN_FOR_CURVES * len(sample.design.blocks)
         self.trial, self.plain = start_trial(batch, {name for block in asked for name in block.columns})
         self.sides = {line.name: side for line in self.numbers if (side := choices.side(batch, line.name))}
@@ -72,22 +75,36 @@ class _Search:
     def blocks(self) -> list[Block]:
         gaps = filter(None, (choices.gap_indicator(self.batch, line.name) for line in self.numbers))
         first: list[Block] = [Basis((margin,)) for margin in islice(gaps, self.room // 4)]
-        if not self.is_crowded and len(self.curved) * self.steps <= self.room // 3:
+        if not self.is_crowded and len(self.curved) * self.steps <= self.room // 2:
             first += self._curves(self.curved, self.steps)
         self._add(first, given=[*self.plain, *self.asked])
         if not self.trial.is_exact:
             self._add(self._bent())
             self._add([*self._bent(), *self._values()])
-        for _ in range(ROUNDS_OF_PAIRS):
-            if not self.trial.is_exact:
-                self._add([*self._bent(), *self._pairs()])
+        if not self.trial.is_exact:
+            self._add([*self._bent(), *self._pairs(self.room * 2 // 3)])
+        last = [] if self.trial.is_exact else [*self._bent(), *self._pairs(self.room)]
+        # One more trial would only tell which of the last blocks to let go, and that pays only on a large table.
+        if self.is_small:
+            return [*self._useful(), *last]
+        self._add(last)
+        return self._useful()
+
+    def _useful(self) -> list[Block]:
         importances = self.trial.importances[len(self.plain) + len(self.asked) :]
         least = math.sqrt(NEGLIGIBLE * self.trial.noise)
         return [block for block, importance in zip(self.chosen, importances, strict=True) if importance > least]
 
+    @property
+    def room(self) -> int:
+        """Blocks that have proved useless take none of it, and nor do the values of a clear id."""
+        first = len(self.plain) + len(self.asked)
+        counted = set(self._useful()) - self.ids
+        sizes = zip(self.chosen, self.trial.design.sizes[first:], strict=True)
+        return self.most - sum(size for block, size in sizes if block in counted)
+
     def _add(self, blocks: Sequence[Block], given: Sequence[Block] = ()) -> None:
         self.chosen += blocks
-        self.room -= sum(len(block.term_names) for block in blocks)
         self.trial.add([*given, *blocks])
 
     def _present(self, kind: str) -> set[frozenset[str]]:
@@ -120,16 +137,21 @@ class _Search:
                 if 3 < len(values) <= self.batch.rows / ROWS_PER_VALUE:
                     found.append((values_score(codes, self.trial.residuals), len(values), line.name))
         blocks: list[Block] = []
-        room = min(MOST_VALUES, self.room)
+        for_ids, for_others = MOST_VALUES, self.room // 2
         for score, size, name in sorted(found, reverse=True):
-            if score > LEAST_VALUES_SCORE and size <= room:
-                blocks.append(Cells((name,)))
-                room -= size
+            if score > SCORE_OF_AN_ID and size <= for_ids:
+                for_ids -= size
+                self.ids.add(Cells((name,)))
+            elif score > LEAST_VALUES_SCORE and size <= for_others:
+                for_others -= size
+            else:
+                continue
+            blocks.append(Cells((name,)))
         return blocks
 
-    def _pairs(self) -> list[Block]:
+    def _pairs(self, room: int) -> list[Block]:
         pairs: list[Block] = []
-        present, room = self._present("pair"), min(PAIR_TERMS_PER_ROUND, self.room * 3 // 4)
+        present = self._present("pair")
         for pair in islice(likely_pairs(self.trial, list(self.sides.values()), self.texts), 5 * PAIRS_PER_ROUND):
             if frozenset(pair.effect) not in present and len(pair.term_names) <= room:
                 present.add(frozenset(pair.effect))

@@ -10,7 +10,7 @@ from ridgecli.linalg.solve import Solution
 from ridgecli.model.fit import MOST_TERMS_WITH_CORRELATION, Effect
 
 
-def _importance(solution: Solution, standardised: Vector, terms: Indices) -> float:
+def importance(solution: Solution, standardised: Vector, terms: Indices) -> float:
     """The standard deviation of what these terms add to the prediction."""
     problem, terms = solution.problem, terms[standardised[terms] != 0]
     if len(terms) < 2:
@@ -26,14 +26,14 @@ def measure_effects(design: Design, solution: Solution) -> tuple[Effect, ...]:
         # The one penalty under which these coefficients would pay what they do.
         penalty = np.average(solution.penalties[terms], weights=squares if squares.any() else None)
         p = float(penalty / (1 + penalty)) if solution.problem.scales[terms].any() else math.nan
-        effects.append(Effect(float(term_df[terms].sum()), p, _importance(solution, standardised, terms)))
+        effects.append(Effect(float(term_df[terms].sum()), p, importance(solution, standardised, terms)))
     return tuple(effects)
 
 
 def block_scales(design: Design, solution: Solution) -> Vector:
     standardised = solution.coefficients
     return np.array(
-        [_importance(solution, standardised, np.arange(span.start, span.stop)) for _, span in design.derived]
+        [importance(solution, standardised, np.arange(span.start, span.stop)) for _, span in design.derived]
     )
 
 

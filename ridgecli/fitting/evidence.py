@@ -21,7 +21,7 @@ from ridgecli.options import Options
 from ridgecli.solvers import Solver
 
 # Stopping short of the fixed point keeps weak blocks alive, and predicts better than reaching it.
-MOST_ROUNDS, ROUNDS_FROM_A_START, SETTLED = 5, 3, 0.3
+MOST_ROUNDS, ROUNDS_FROM_A_START, SETTLED = 4, 3, 0.3
 # A block that rests on this many rows is trusted halfway. The rest of its τ² is that which is typical of its kind.
 ROWS_FOR_HALF_TRUST = 10
 # No row's effect is expected to be more than this many times that of a typical row.
@@ -154,7 +154,7 @@ def _measure(priors: Sequence[_Prior], strengths: Vector) -> tuple[Vector, Vecto
         df += prior.per_block(solution.term_df * prior.is_learned)
         sizes += prior.per_block(prior.costs * solution.coefficients**2 * prior.is_learned)
         squared_error += prior.rows * solution.route.mse
-        residual_df += prior.rows / problem.rows * solution.route.residual_df
+        residual_df += max(solution.route.residual_df - (problem.rows - prior.rows), 0)
         total += prior.rows * float(problem.scales[-1]) ** 2
     noise = max(squared_error, 1e-14 * total, 1e-290) / max(residual_df, 1)
     return np.maximum(df, 1e-12), sizes, noise

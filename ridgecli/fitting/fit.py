@@ -1,5 +1,6 @@
 """The steps of a fit, in order: problem → solver function → λ → solution → record."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -30,7 +31,7 @@ SMALLEST_SPREAD = 1e-140
 # Below this many terms, handing work to BLAS's threads costs more than the work.
 TERMS_FOR_THREADS = 200
 # As a ratio of validation MSEs. Chance alone moves it by a few per cent.
-CLEARLY_BETTER = 0.94
+CLEARLY_WORSE, STANDARD_ERRORS = 1.1, 1.5
 
 
 class Fitted(NamedTuple):
@@ -60,7 +61,7 @@ def blas_threads_for(table: TableData) -> AbstractContextManager[Any]:
 def fit_all(table: TableData, options: Options, whole_path: bool = False, or_lines: bool = False) -> Iterator[Fitted]:
     """A fit per dataset. With `whole_path`, the caller will ask about other values of λ too.
 
-    With `or_lines`, a target whose derived terms validate clearly worse than its lines alone gets just those.
+    With `or_lines`, a target whose derived terms may well be clearly worse than its lines alone gets just those.
     """
     targets = {name: list(own) for name, own in groupby(table.datasets, lambda dataset: dataset.scope.target)}
     for target in table.roles.targets:
@@ -87,14 +88,28 @@ def _fit_with_derived_terms(
         tuned._replace(validator=Charged(tuned.validator, tuning_charge(tuned.dataset, tuned.solution, options)))
         for tuned in _tune(datasets, table, options, whole_path)
     ]
-    errors = np.array([[tuned.validator.weight * tuned.mse for tuned in each] for each in (lines, chosen)])
-    lines_error, error = errors[:, np.isfinite(errors).all(axis=0)].sum(axis=1)
     notes: tuple[str, ...] = ()
-    if or_lines and lines_error < CLEARLY_BETTER * error:
-        chosen, options, notes = lines, plain, ("straight lines validate best, so --auto keeps to them",)
+    if or_lines and _may_be_clearly_worse(chosen, lines):
+        chosen, options, notes = (
+            lines,
+            plain,
+            ("curves and pairs are not safely better here, so --auto keeps to straight lines",),
+        )
     for tuned, alone in zip(chosen, lines, strict=True):
         fitted = _recorded(tuned, options)
         yield fitted._replace(fit=with_effects(fitted.fit, tuned.solution, alone.mse, notes))
+
+
+def _may_be_clearly_worse(chosen: Sequence[_Tuned], lines: Sequence[_Tuned]) -> bool:
+    """A gain that comes from a few wild rows has a large standard error, and is as likely to be a loss on new ones."""
+    error = lines_error = variance = 0.0
+    for own, alone in zip(chosen, lines, strict=True):
+        if math.isfinite(own.mse + alone.mse):
+            weight = own.validator.weight
+            error, lines_error = error + weight * own.mse, lines_error + weight * alone.mse
+            differences = own.validator.per_row(own.penalty.lam) - alone.validator.per_row(alone.penalty.lam)
+            variance += (weight * math.sqrt(len(differences)) * float(differences.std())) ** 2
+    return error + STANDARD_ERRORS * math.sqrt(variance) > CLEARLY_WORSE * lines_error
 
 
 def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole_path: bool) -> Iterator[_Tuned]:

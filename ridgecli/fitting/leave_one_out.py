@@ -39,6 +39,9 @@ class LeaveOneOut:
     def std_error(self, lam: float) -> float:
         return std_error_of_mean(self._squared_errors(np.array([lam]))[:, 0] / self.shares, self.shares)
 
+    def per_row(self, lam: float) -> Vector:
+        return self._squared_errors(np.array([lam]))[:, 0]
+
     def _squared_errors(self, lams: Vector) -> Matrix:
         """Each times its row's share of the weight."""
         squares = self.path.leave_one_out(lams) ** 2

@@ -15,7 +15,7 @@ from ridgecli.fitting.trial import Trial
 from ridgecli.tables.values.batch import Batch
 
 MOST_SIDES, SCREENED_WAVES, SCREENED_LEVELS = 60, 3, 30
-TERMS_PER_PAIR, WAVES_PER_SIDE, LEAST_SCORE = 150, 12, 1.5
+TERMS_PER_PAIR, WAVES_PER_SIDE, LEAST_SCORE, NEAR_COPY = 150, 12, 1.5, 0.95
 
 
 def likely_pairs(trial: Trial, curves: Sequence[Margin], texts: Collection[str]) -> Iterator[Basis]:
@@ -23,10 +23,17 @@ def likely_pairs(trial: Trial, curves: Sequence[Margin], texts: Collection[str])
     sides = _best_sides(trial, curves, texts)
     if len(sides) < 2:
         return
-    scores = np.triu(pair_scores([_coarse(trial.batch, side) for side in sides], trial.residuals), 1)
+    coarse = [_coarse(trial.batch, side) for side in sides]
+    scores = np.triu(pair_scores(coarse, trial.residuals), 1)
+    leading = np.array([own[0] / (np.linalg.norm(own[0]) or 1) for own in coarse])
+    alike = np.abs(leading @ leading.T) > NEAR_COPY
     bar = max(LEAST_SCORE, math.log(math.comb(len(sides), 2)))
+    found: list[tuple[int, int]] = []
     for first, second in sorted(np.argwhere(scores > bar).tolist(), key=lambda at: -scores[at[0], at[1]]):
-        if sides[first].name != sides[second].name:
+        # Near copies of a pair wait for the next round, by when the residuals show whether they add anything.
+        is_copy = any(alike[first, one] and alike[second, other] for pair in found for one, other in (pair, pair[::-1]))
+        if sides[first].name != sides[second].name and not is_copy:
+            found.append((first, second))
             yield _pair(trial.batch, sides[first], sides[second])
 
 

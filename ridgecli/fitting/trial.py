@@ -1,11 +1,13 @@
 """A fit to the sample that grows block by block. Its residuals show what to add next."""
 
 from collections.abc import Collection, Sequence
+from itertools import groupby
 
 import numpy as np
 
 from ridgecli import solvers
 from ridgecli.arrays import Matrix, Vector
+from ridgecli.design.basis import Basis
 from ridgecli.design.design import Block, Design
 from ridgecli.design.levels import Levels
 from ridgecli.design.number import Number
@@ -53,17 +55,20 @@ class Trial:
         """Refit with these blocks too."""
         if not blocks:
             return
-        new = Design(blocks)
+        for own in (Design(list(alike)) for _, alike in groupby(blocks, lambda block: isinstance(block, Basis))):
+            self._extend(own)
+        self._fit()
+
+    def _extend(self, new: Design) -> None:
         encoded = new.encode(self.batch)
         new = new.closed({name: coded.levels for name, coded in encoded.coded.items()})
-        moments, terms = self._centred(new.matrix(encoded)[:, : len(new.names)])
+        moments, terms = self._centred(new.matrix(encoded, is_spare=True)[:, : len(new.names)])
         across = np.vstack([np.empty((0, len(new.names))), *(earlier.T @ terms for earlier in self._terms)])
         self._gram = np.block([[self._gram, across], [across.T, terms.T @ terms]])
         self._with_target = np.append(self._with_target, self._target[:, 0] @ terms)
         self._moments.append(moments)
         self._terms.append(terms)
         self.design = Design([*self.design.blocks, *new.blocks])
-        self._fit()
 
     def _fit(self) -> None:
         columns = ColumnMoments(*map(np.concatenate, zip(*self._moments, self._target_moments, strict=True)))

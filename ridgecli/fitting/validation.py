@@ -29,6 +29,10 @@ class Validator(Errors, Protocol):
     folds: int
     baseline: float  # the MSE of predicting the mean, under the same scheme
 
+    def per_row(self, lam: float) -> Vector:
+        """Each row's part of the MSE or, if the scheme has no error per row, the MSE as one part."""
+        return self.mse(np.array([lam]))
+
 
 def validator_for(dataset: Dataset, problem: Problem, path_of: PathOf) -> Validator:
     """`problem` is that of the whole dataset."""
@@ -44,7 +48,7 @@ def validator_for(dataset: Dataset, problem: Problem, path_of: PathOf) -> Valida
     return Generalised(path_of(problem), dataset.effective_rows if is_uneven else problem.rows)
 
 
-class Generalised:
+class Generalised(Validator):
     """GCV: MSE/(1 − (df + 1)/n)²."""
 
     folds = 0
@@ -64,7 +68,7 @@ class Generalised:
         return np.nan
 
 
-class Folds:
+class Folds(Validator):
     """Each fold is scored by a fit that has seen nothing of it, and the errors are pooled over the rows."""
 
     def __init__(self, dataset: Dataset, path_of: PathOf) -> None:
@@ -106,6 +110,9 @@ class Charged:
 
     def std_error(self, lam: float) -> float:
         return self.charge * self.validator.std_error(lam)
+
+    def per_row(self, lam: float) -> Vector:
+        return self.charge * self.validator.per_row(lam)
 
 
 class Pooled:

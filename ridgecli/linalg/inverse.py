@@ -1,5 +1,7 @@
 """Ridge at one penalty, by one matrix inverse. Faster than a decomposition, if the penalty is not tiny."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ridgecli.arrays import Matrix, Vector
@@ -9,7 +11,7 @@ from ridgecli.linalg.problem import Problem
 SAFE_PENALTY = 1e-3
 # A learned penalty is never below this, and one step of refinement then wins back the digits.
 LEAST_LEARNED_PENALTY = 1e-8
-# From this size LAPACK's inverse in place repays the import of scipy. Below the other, numpy's general one is as fast.
+# From the larger size, LAPACK's inverse in place repays the import of scipy.
 LARGE_MATRIX, SMALL_MATRIX = 3000, 64
 MANY_LEVELS = 300
 
@@ -20,23 +22,36 @@ class InverseSolution:
     def __init__(self, problem: Problem, penalties: Vector) -> None:
         self.problem, self.penalties = problem, penalties
         correlation, with_target = problem.cross_products.gram[:-1, :-1], problem.cross_products.gram[-1, :-1]
-        levels, loadings = problem.largest_text_column()
-        if len(loadings) > max(len(penalties) / 2, MANY_LEVELS):
-            self.inverse = _inverse_with_levels(correlation, penalties, levels, loadings)
-        else:
-            self.inverse = penalised_inverse(correlation.copy(), penalties)
-        self.coefficients: Vector = self.inverse @ with_target
+        self._correlation, (self._levels, self._loadings) = correlation, problem.largest_text_column()
+        # Learning solves many times and wants only β and diag(A), which a triangular root of A gives in half the time.
+        self._root = None
+        if problem.penalties.are_learned and not self._is_mostly_levels:
+            self._root = inverse_root(_penalised(correlation.copy(), penalties))
+        self.coefficients = self.step(with_target)
         if penalties.min() < SAFE_PENALTY:
             self.coefficients += self.step(
                 with_target - correlation @ self.coefficients - penalties * self.coefficients
             )
         self.mse = float(problem.cross_products.squared_error(self.coefficients[:, None])[0])
-        # AR = I − AL, whose diagonal would cancel under a large penalty.
-        self.kept: Vector = np.einsum("ij,ij->i", self.inverse, correlation)
-        small = penalties < SAFE_PENALTY
-        self.kept[small] = 1 - (self.inverse.diagonal() * penalties)[small]
+        if self._root is not None:
+            self.kept: Vector = 1 - penalties * np.einsum("ij,ij->j", self._root, self._root)
+        else:
+            # AR = I − AL, whose diagonal would cancel under a large penalty.
+            self.kept = np.einsum("ij,ij->i", self.inverse, correlation)
         self.df = float(self.kept.sum())
         self.residual_df = problem.free_rows - self.df
+
+    @property
+    def _is_mostly_levels(self) -> bool:
+        return len(self._loadings) > max(len(self.penalties) / 2, MANY_LEVELS)
+
+    @cached_property
+    def inverse(self) -> Matrix:
+        if self._root is not None:
+            return self._root.T @ self._root
+        if self._is_mostly_levels:
+            return _inverse_with_levels(self._correlation, self.penalties, self._levels, self._loadings)
+        return penalised_inverse(self._correlation.copy(), self.penalties)
 
     def _off_diagonal(self) -> Vector:
         """Σ over k ≠ j of A_jk² L_k"""
@@ -68,14 +83,19 @@ class InverseSolution:
         return self.inverse @ self.problem.cross_products.rows[:, :-1].T
 
     def step(self, gradient: Vector) -> Vector:
-        return self.inverse @ gradient
+        return self.inverse @ gradient if self._root is None else self._root @ gradient @ self._root
+
+
+def _penalised(gram: Matrix, penalties: Vector) -> Matrix:
+    gram[np.diag_indices(len(gram))] += penalties
+    return gram
 
 
 def penalised_inverse(gram: Matrix, penalties: Vector) -> Matrix:
     """(gram + diag(penalties))⁻¹, using up `gram`."""
-    gram[np.diag_indices(len(gram))] += penalties
+    _penalised(gram, penalties)
     if len(gram) < LARGE_MATRIX:
-        root = _lower_inverse(np.linalg.cholesky(gram))
+        root = inverse_root(gram)
         return root.T @ root
     from scipy.linalg.lapack import dpotrf, dpotri
 
@@ -85,15 +105,17 @@ def penalised_inverse(gram: Matrix, penalties: Vector) -> Matrix:
     return inverse
 
 
-def _lower_inverse(lower: Matrix) -> Matrix:
-    """In place, by halves. numpy has no triangular inverse, and its general one takes several times as long."""
-    if len(lower) <= SMALL_MATRIX:
-        lower[:] = np.linalg.inv(lower)
-        return lower
-    half = len(lower) // 2
-    first, second = _lower_inverse(lower[:half, :half]), _lower_inverse(lower[half:, half:])
-    lower[half:, :half] = -(second @ lower[half:, :half]) @ first
-    return lower
+def inverse_root(gram: Matrix) -> Matrix:
+    """The inverse of the Cholesky factor, in place of `gram`. By halves, nearly all of the work is matrix products."""
+    if len(gram) <= SMALL_MATRIX:
+        gram[:] = np.tril(np.linalg.inv(np.linalg.cholesky(gram)))
+        return gram
+    half = len(gram) // 2
+    first = inverse_root(gram[:half, :half])
+    below = gram[half:, :half] @ first.T
+    gram[half:, half:] -= below @ below.T
+    gram[half:, :half], gram[:half, half:] = inverse_root(gram[half:, half:]) @ (below @ -first), 0
+    return gram
 
 
 def _inverse_with_levels(correlation: Matrix, penalties: Vector, levels: slice, loadings: Vector) -> Matrix:

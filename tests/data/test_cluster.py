@@ -64,6 +64,14 @@ def many_spans(monkeypatch):
     monkeypatch.setattr(cluster, "LEAST_SPAN_BYTES", 1)
 
 
+@pytest.mark.parametrize("options", [{"auto": True}, {"curve": "x0", "interact": "city:size", "cv": 3, "weights": "w"}])
+def test_derived_terms_come_from_the_same_sample(address, frame, write, options):
+    path = write(frame.assign(y=frame["y"] + np.sin(frame["x1"])))
+    here, there = (ridgecli.fit(path, target="y", **options, **where) for where in ({}, {"scheduler": address}))
+    assert there.fits[0].design.names == here.fits[0].design.names
+    assert_allclose(there.predict(frame.dropna()[:50]), here.predict(frame.dropna()[:50]), rtol=1e-7)
+
+
 def assert_same(job, data, address, **options):
     here, there = (job(data, target="y", **options, **where) for where in ({}, {"scheduler": address}))
     here, there = getattr(here, "model", here), getattr(there, "model", there)
