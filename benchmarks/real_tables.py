@@ -84,7 +84,9 @@ def boosted_predictions(training, held):
     used = [name for name in training if name != "y" and training[name].notna().any()]
 
     def features(table):
-        known = {name: table[name].where(table[name].isin(own)) for name, own in levels.items()}
-        return table.assign(**{name: pd.Categorical(known[name], levels[name]) for name in texts})[used]
+        table = table[used].copy()
+        for name in levels.keys() & used:
+            table[name] = pd.Categorical(table[name].where(table[name].isin(levels[name])), levels[name])
+        return table
 
     return HistGradientBoostingRegressor(random_state=0).fit(features(training), training["y"]).predict(features(held))

@@ -41,7 +41,7 @@ class Sampler:
 
     @classmethod
     def for_columns(cls, count: int, first_row: int = 0) -> "Sampler":
-        return cls(min(MOST_ROWS, max(MOST_CELLS // count, LEAST_ROWS)), first_row)
+        return cls(min(MOST_ROWS, max(MOST_CELLS // max(count, 1), LEAST_ROWS)), first_row)
 
     @classmethod
     def merge(cls, samplers: Sequence["Sampler"]) -> "Sampler":

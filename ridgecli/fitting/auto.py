@@ -27,7 +27,8 @@ PAIRS_PER_ROUND = 12
 # A block is let go if its variance is under this share of the noise's.
 NEGLIGIBLE = 3e-4
 # Every row costs the square of the terms in time, and every group and fold costs it in memory.
-MOST_TERMS, TERMS_OF_A_LARGE_TABLE, PRODUCTS_IN_ALL, CELLS_IN_ALL_SUMMARIES = 800, 500, 4e10, 1.5e7
+MOST_TERMS, TERMS_AT_ANY_SIZE = 800, 500
+PRODUCTS_IN_ALL, CELLS_IN_ALL_SUMMARIES = 4e10, 1.5e7
 
 
 def choose_blocks(sample: Sample, asked: Sequence[Block]) -> list[Block]:
@@ -52,8 +53,8 @@ def choose_blocks(sample: Sample, asked: Sequence[Block]) -> list[Block]:
 def _room(sample: Sample) -> int:
     groups = len(sample.batch.by.levels) if sample.batch.by else 1
     folds = choose_scheme(sample.roles.options, rows_are_kept=False).folds or 1
-    affordable = max(math.sqrt(PRODUCTS_IN_ALL / sample.rows), TERMS_OF_A_LARGE_TABLE)
-    return int(min(MOST_TERMS, affordable, math.sqrt(CELLS_IN_ALL_SUMMARIES / groups / folds)))
+    worthwhile = np.clip(min(sample.rows / 2, math.sqrt(PRODUCTS_IN_ALL / sample.rows)), TERMS_AT_ANY_SIZE, MOST_TERMS)
+    return int(min(worthwhile, math.sqrt(CELLS_IN_ALL_SUMMARIES / groups / folds)))
 
 
 class _Search:
@@ -137,7 +138,7 @@ class _Search:
                 if 3 < len(values) <= self.batch.rows / ROWS_PER_VALUE:
                     found.append((values_score(codes, self.trial.residuals), len(values), line.name))
         blocks: list[Block] = []
-        for_ids, for_others = MOST_VALUES, self.room // 2
+        for_ids, for_others = min(MOST_VALUES, self.batch.rows // ROWS_PER_VALUE), self.room // 2
         for score, size, name in sorted(found, reverse=True):
             if score > SCORE_OF_AN_ID and size <= for_ids:
                 for_ids -= size
