@@ -19,7 +19,7 @@ NAMED = {
 }
 LEAST_ROWS, MOST_ROWS, MOST_COLUMNS = 200, 60_000, 100
 # The method's constants were set on the tuning draw. The published draw shares no table with it.
-DRAWS = {"published": (0, 80), "tuning": (80, 240)}
+DRAWS = {"tuning": (0, 240), "published": (240, 320)}
 
 
 def load(package, item):

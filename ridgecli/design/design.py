@@ -11,6 +11,7 @@ from ridgecli.arrays import Indices, Mask, Matrix
 from ridgecli.design.basis import Basis
 from ridgecli.design.block import CodedBlock
 from ridgecli.design.levels import Levels
+from ridgecli.design.margins import Indicators
 from ridgecli.design.number import Number
 from ridgecli.moments.level_sums import Coded, positions
 from ridgecli.tables.values.batch import Batch
@@ -55,6 +56,13 @@ class Design:
         for at, block in enumerate(self.blocks):
             effects.setdefault(block.effect, []).append(at)
         return effects
+
+    @cached_property
+    def learned_gaps(self) -> Mask:
+        """Per number column, whether the fit has learned what a gap in it means, and so needs no refit."""
+        margins = [block.margins[0] for block in self.bases]
+        learned = {margin.column for margin in margins if isinstance(margin, Indicators) and margin.stands_in}
+        return np.array([name in learned for name in self.numbers], bool)
 
     def per_term(self, per_block: Sequence[bool]) -> Mask:
         return np.repeat(np.array(per_block, bool), self.sizes)

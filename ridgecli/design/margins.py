@@ -147,6 +147,7 @@ class Indicators(Margin):
 
     of: Literal["level", "weekday", "gap"]
     levels: tuple[str, ...]
+    stands_in: bool = False  # at a gap it takes the column's place, where otherwise the rest would be refitted
 
     @property
     def name(self) -> str:

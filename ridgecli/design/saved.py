@@ -55,7 +55,7 @@ def _dump_margin(margin: Margin) -> dict[str, Any]:
     elif isinstance(margin, Cycle):
         own = {"kind": margin.period, "waves": margin.waves}
     elif isinstance(margin, Indicators):
-        own = {"kind": margin.of, "levels": margin.levels}
+        own = {"kind": margin.of, "levels": margin.levels, "stands_in": margin.stands_in}
     return own | {"column": margin.column, "centres": margin.centres.tolist()}
 
 
@@ -71,6 +71,6 @@ def _load_margin(record: Any) -> Margin:
         margin = Cycle(column, kind, len(centres), centres=centres)
     elif kind != "line":
         expect(kind in ("level", "weekday", "gap"), "a margin is of an unknown kind")
-        margin = Indicators(column, kind, texts(record["levels"]), centres=centres)
+        margin = Indicators(column, kind, texts(record["levels"]), typed(record["stands_in"], bool), centres=centres)
     expect(len(margin.labels) == len(centres), "a margin's centres are incomplete")
     return margin

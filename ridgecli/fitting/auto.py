@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -13,6 +14,7 @@ from ridgecli.design import choices
 from ridgecli.design.basis import Basis
 from ridgecli.design.cells import Cells
 from ridgecli.design.design import Block
+from ridgecli.design.margins import Indicators
 from ridgecli.design.number import Number
 from ridgecli.fitting.pairs import likely_pairs
 from ridgecli.fitting.screening import bend_score, values_score
@@ -87,9 +89,14 @@ class _Search:
         last = [] if self.trial.is_exact else [*self._bent(), *self._pairs(self.room)]
         # One more trial would only tell which of the last blocks to let go, and that pays only on a large table.
         if self.is_small:
-            return [*self._useful(), *last]
+            return [*map(self._with_gap_rule, self._useful()), *last]
         self._add(last)
-        return self._useful()
+        return list(map(self._with_gap_rule, self._useful()))
+
+    def _with_gap_rule(self, block: Block) -> Block:
+        if isinstance(block, Basis) and block.kind == "gap" and isinstance(margin := block.margins[0], Indicators):
+            return Basis((replace(margin, stands_in=not self.trial.refit_serves_gaps(margin.column)),))
+        return block
 
     def _useful(self) -> list[Block]:
         importances = self.trial.importances[len(self.plain) + len(self.asked) :]

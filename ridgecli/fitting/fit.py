@@ -30,8 +30,8 @@ from ridgecli.solvers import solver_for
 SMALLEST_SPREAD = 1e-140
 # Below this many terms, handing work to BLAS's threads costs more than the work.
 TERMS_FOR_THREADS = 200
-# As a ratio of validation MSEs. Chance alone moves it by a few per cent.
-CLEARLY_WORSE, STANDARD_ERRORS = 1.1, 1.5
+# As ratios of validation MSEs. Chance alone moves it by a few per cent.
+WORSE, CLEARLY_WORSE, STANDARD_ERRORS = 1.02, 1.1, 1.5
 
 
 class Fitted(NamedTuple):
@@ -109,7 +109,7 @@ def _may_be_clearly_worse(chosen: Sequence[_Tuned], lines: Sequence[_Tuned]) -> 
             error, lines_error = error + weight * own.mse, lines_error + weight * alone.mse
             differences = own.validator.per_row(own.penalty.lam) - alone.validator.per_row(alone.penalty.lam)
             variance += (weight * math.sqrt(len(differences)) * float(differences.std())) ** 2
-    return error + STANDARD_ERRORS * math.sqrt(variance) > CLEARLY_WORSE * lines_error
+    return error > WORSE * lines_error or error + STANDARD_ERRORS * math.sqrt(variance) > CLEARLY_WORSE * lines_error
 
 
 def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole_path: bool) -> Iterator[_Tuned]:

@@ -6,12 +6,13 @@ from itertools import groupby
 import numpy as np
 
 from ridgecli import solvers
-from ridgecli.arrays import Matrix, Vector
+from ridgecli.arrays import Mask, Matrix, Vector
 from ridgecli.design.basis import Basis
 from ridgecli.design.design import Block, Design
 from ridgecli.design.levels import Levels
 from ridgecli.design.number import Number
 from ridgecli.fitting.evidence import Part, learn
+from ridgecli.linalg.inverse import InverseSolution
 from ridgecli.linalg.problem import Problem
 from ridgecli.moments.column_moments import ColumnMoments, centre
 from ridgecli.moments.cross_products import CrossProducts
@@ -21,6 +22,8 @@ from ridgecli.tables.values.batch import Batch
 MOST_LINES, MOST_LEVELS = 400, 700
 # An error under this share of the target's variance is rounding.
 EXACT = 1e-10
+# A fit that has seen some rows does better on them for that alone.
+SEEN_ADVANTAGE = 2.5
 
 
 class Trial:
@@ -70,6 +73,31 @@ class Trial:
         self._terms.append(terms)
         self.design = Design([*self.design.blocks, *new.blocks])
 
+    def _errors(self, weights: Vector, rows: Mask | slice) -> Vector:
+        parts = np.split(weights, np.cumsum([terms.shape[1] for terms in self._terms[:-1]], dtype=int))
+        errors: Vector = self._target[rows, 0] - sum(
+            terms[rows] @ own for terms, own in zip(self._terms, parts, strict=True)
+        )
+        return errors
+
+    def refit_serves_gaps(self, column: str) -> bool:
+        """Whether the fit without the column predicts its gaps about as well as this one, which has seen them."""
+        rows, problem, route = np.isnan(self.batch.column(column)), self._solution.problem, self._solution.route
+        mostly_gaps = np.isnan(self.batch.numbers[rows]).mean(axis=0) > 0.5
+        absent = {name for name, is_absent in zip(self.batch.names, mostly_gaps, strict=True) if is_absent}
+        is_lost = self.design.per_term(
+            [block.kind != "gap" and not absent.isdisjoint(block.columns) for block in self.design.blocks]
+        )
+        lost = np.flatnonzero(is_lost[problem.active])
+        # Holding these terms at zero moves the others along their columns of the inverse.
+        assert isinstance(route, InverseSolution)
+        moves = route.inverse[:, lost]
+        refitted = route.coefficients - moves @ np.linalg.solve(moves[lost], route.coefficients[lost])
+        errors = [
+            self._errors(problem.in_data_units(own[:, None])[:, 0], rows) for own in (refitted, route.coefficients)
+        ]
+        return bool(errors[0] @ errors[0] < SEEN_ADVANTAGE * (errors[1] @ errors[1]))
+
     def _fit(self) -> None:
         columns = ColumnMoments(*map(np.concatenate, zip(*self._moments, self._target_moments, strict=True)))
         products = np.block([[self._gram, self._with_target[:, None]], [self._with_target, self._variance]])
@@ -78,9 +106,8 @@ class Trial:
             [Part(problem, self.design, self.rows)], solvers.correlation_ridge, self._strengths
         )
         weights = solution.coefficients / problem.sigma
-        parts = np.split(weights, np.cumsum([terms.shape[1] for terms in self._terms[:-1]], dtype=int))
-        fitted = sum(terms @ own for terms, own in zip(self._terms, parts, strict=True))
-        self.residuals = (self._target[:, 0] - fitted) * np.sqrt(self.shares)
+        self._solution = solution
+        self.residuals = self._errors(weights, np.s_[:]) * np.sqrt(self.shares)
         self.noise = max(solution.route.mse, EXACT * self._variance)
         term_df, spans = solution.term_df, self.design.spans
         self.df = np.array([term_df[span].sum() for span in spans])

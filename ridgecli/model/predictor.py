@@ -54,7 +54,7 @@ class Predictor:
         self.lines = lines = np.s_[:, : len(self.design.numbers)]
         self.middles = np.where(high > low, (low + high) / 2 - self.means, 0)[lines]
         self.reach = np.where(high > low, 1.5 * (high - low), np.inf)[lines]
-        self.needs_refit = scales[lines] > 0
+        self.needs_refit = (scales[lines] > 0) & ~self.design.learned_gaps
         self.at_means = np.array([fit.at_means for fit in fits])
         self.refitter = cache(lambda group: Refitter(fits[group]))
 
@@ -123,6 +123,7 @@ class Predictor:
         fit = self.fits[group]
         deviations: Matrix = fit.design.matrix(fit.design.encode(batch)) - fit.per_term.means
         deviations[gaps := np.isnan(deviations)] = 0
+        gaps[:, np.flatnonzero(fit.design.is_number)[fit.design.learned_gaps]] = False
         for at, (_, span) in enumerate(fit.design.coded):
             deviations[unseen[at], span], gaps[absent[at], span] = 0, True
         if not fit.has_intercept:

@@ -111,3 +111,12 @@ def test_nonneg_still_keeps_the_effect_rising():
     frame = noise(0, 500, 2).assign(y=lambda frame: frame["y"] + frame["x0"] ** 2 + frame["x0"] * (1 + 2 * frame["x1"]))
     model = ridgecli.fit(frame, auto=True, nonneg="x0")
     assert (np.diff(model.predict(pd.DataFrame({"x0": np.linspace(-3, 3, 20), "x1": -2.0}))) >= 0).all()
+
+
+@pytest.mark.parametrize("means_none", [False, True])
+def test_a_gap_is_refitted_if_random_and_learned_if_it_means_something(means_none):
+    frame = noise(0, 3000, 2)
+    frame["x1"], gaps = frame["x0"] + 0.1 * frame["x1"], frame.index % 60 == 0
+    frame["y"] = 0.1 * frame["y"] + 3 * frame["x0"].where(~(gaps & means_none), -2)
+    frame.loc[gaps, "x0"] = np.nan
+    assert ridgecli.fit(frame[:2000], auto=True).score(frame[2000:][gaps[2000:]])["rmse"][0] < 0.6
