@@ -11,7 +11,7 @@ from ridgecli.errors import UsageError
 from ridgecli.phrases import flag, quoted
 
 Method: TypeAlias = Literal["correlation", "standard", "dropout"]
-Format: TypeAlias = Literal["table", "csv", "json", "markdown"]
+Format: TypeAlias = Literal["table", "csv", "json", "markdown", "parquet"]
 Texts: TypeAlias = tuple[str, ...]
 PerColumn: TypeAlias = tuple[tuple[str, float], ...]
 # Called with the bytes read so far and, where it is known, their total.
@@ -23,9 +23,9 @@ FITTING = ("fit", "dropout", "compare", "path")
 APPLYING = ("predict", "score")
 COMMANDS = (*FITTING, "convert", "columns", *APPLYING, "show")
 READING = (*FITTING, "convert", "columns", *APPLYING)
+ROW_BY_ROW = ("predict",)
 WITH_FEATURES = (*FITTING, "columns")
 WITH_TARGET = (*WITH_FEATURES, "convert")
-REPORTING = (*WITH_TARGET, "score", "show")
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 PENALTY_OPTIONS = ("lam", "p", "alpha", "df", "norm_budget")
@@ -65,9 +65,13 @@ class Options:
     features: Texts = columns((), TEXTS, "COLS", "Use only these. Lists take commas, repeats and globs.", short="-f")
     drop: Texts = columns((), TEXTS, "COLS", "Leave these out.")
     categorical: Texts = columns((), TEXTS, "COLS", "Read these as text: one term per level.")
+    numeric: Texts = columns((), TEXTS, "COLS", "Read these as numbers, even if they look like ids or codes.")
     weights: str | None = columns(None, TEXT, "COL", "Relative weights of the rows.", commands=WITH_TARGET)
     by: str | None = columns(None, TEXT, "COL", "One fit for each value of this column.")
     keep: Texts = columns((), TEXTS, "COLS", "Copy these columns to the output, as typed.", commands=("predict",))
+    name: str = columns(
+        "prediction", TEXT, "NAME", "The name of the prediction column.", keyword="as_", commands=("predict",)
+    )
 
     auto: bool = terms(False, SWITCH, None, "Choose curves, calendars and pairs, and learn a dropout rate for each.")
     log: Texts = terms((), TEXTS, "COLS", "Use the logarithm in place of the column.")
@@ -210,8 +214,8 @@ class Options:
 class View:
     """How and where the command line gives a result."""
 
-    format: Format = showing(
-        "table", choice(Format), "FORMAT", "table (default), csv, json or markdown.", commands=REPORTING
+    format: Format | None = showing(
+        None, choice(Format), "FORMAT", "table, csv, json, markdown or parquet. Default: by the suffix of --output."
     )
     output: str = showing("-", TEXT, "FILE", "Write the result here.", short="-o")
     save: str | None = showing(None, TEXT, "MODEL", "Save the model as JSON.", commands=("fit", "dropout"))

@@ -27,4 +27,4 @@ def argument(text: str) -> str:
 
 
 def flag(keyword: str) -> str:
-    return "--" + keyword.replace("_", "-")
+    return "--" + keyword.rstrip("_").replace("_", "-")

@@ -10,6 +10,7 @@ from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import settle_features
 from ridgecli.data.notes import mark_notes
 from ridgecli.data.read import open_table
+from ridgecli.data.refusals import gap_code_suspects
 from ridgecli.data.roles import assign_roles
 from ridgecli.data.rows import scan
 from ridgecli.data.tallies import MOST_TERMS
@@ -20,7 +21,7 @@ from ridgecli.parallel import start_workers
 from ridgecli.phrases import counted, listed
 from ridgecli.results import Result
 from ridgecli.tables.grid import Kind
-from ridgecli.tables.values.labels import MISSING
+from ridgecli.tables.values.identity import MISSING
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ def columns(data: Data, **options: Any) -> Description:
             kind, role, terms = Kind.NUMBER, "feature", 1
         elif name in design.texts:
             kind, role, terms = Kind.TEXT, "feature", 1
-            if text := counts.texts.get(name):
-                terms, gaps, shown = len(text.levels), counts.rows - text.filled, text.shown_as
-                detail = listed((shown.get(level, level) for level in sorted(text.levels.keys() - {MISSING})), 3)
+            if (text := counts.texts.get(name)) is not None:
+                terms, gaps, shown = len(text), counts.rows - text.filled, text.shown()
+                detail = listed(sorted(shown.get(level, level) for level in text.levels.names if level != MISSING), 3)
                 if text.overflowed:
                     role, detail = "error", f"over {MOST_TERMS:,} levels"
         if name in counts.faults:
@@ -78,6 +79,7 @@ def columns(data: Data, **options: Any) -> Description:
 
     notes = [*table.notes, *mark_notes(table.columns)]
     notes += [f"left out {counted(count, 'row')} {reason}" for reason, count in counts.left_out.items() if count]
+    notes += [error.message for _, _, error in gap_code_suspects(roles, counts)]
     for totals in counts.totals.values():
         try:
             totals.check()

@@ -52,5 +52,6 @@ def as_model(fits: Iterable[Fit], table: TableData) -> Model:
     if dates and table.scheme.name in ("loo", "gcv", "kfold"):
         notes += (f"rows were validated as independent; --cv-time {argument(dates[0])} tests on the future instead",)
     return Model(
-        tuple(fits), Training(roles.by, roles.weights, table.separator, table.decimal, roles.options.na, notes)
+        tuple(fits),
+        Training(roles.by, roles.weights, table.separator, table.decimal, table.units, roles.options.na, notes),
     )

@@ -3,15 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ridgecli.checks import require
 from ridgecli.cli.messages import ProgressBar, on_terminal, say, stop_progress
-from ridgecli.errors import DataError
+from ridgecli.errors import DataError, UsageError
 from ridgecli.files import check_outputs, replacing
-from ridgecli.options import View, checked, declared
+from ridgecli.options import ROW_BY_ROW, Format, View, checked, declared
 from ridgecli.report.document import Report
 from ridgecli.report.formats.render import render
 
@@ -19,6 +19,24 @@ if TYPE_CHECKING:
     from ridgecli.model.model import Model
 
 _TERMINAL_CODES = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]")
+_FORMATS: dict[str, Format] = {
+    ".csv": "csv",
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".md": "markdown",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
+_SUFFIXES_NOT_WRITTEN = frozenset(
+    f".{suffix}"
+    for kinds in (
+        "xlsx xls xlsm xlsb ods numbers",
+        "tsv tab psv dta sav sas7bdat rds feather arrow ipc orc avro h5 pkl db sqlite",
+        "gz bz2 xz zst zip",
+    )
+    for suffix in kinds.split()
+)
 
 
 class Output:
@@ -31,6 +49,8 @@ class Output:
         self.others = {keyword: value for keyword, value in given.items() if keyword not in own and value is not None}
         self.progress = ProgressBar() if on_terminal() and not view.quiet else None
         self.to_terminal = view.output == "-" and sys.stdout is not None and sys.stdout.isatty()
+        self.format = _format(command, view)
+        require(self.format != "parquet" or not self.to_terminal, "Parquet is not for a terminal", "pass -o FILE")
         require(view.save != "-", "--save needs a file name")
         check_outputs([path for path in (view.output, view.save, view.plot) if path is not None], inputs)
 
@@ -41,11 +61,16 @@ class Output:
     def show(self, report: Report) -> None:
         stop_progress()
         view, notes = self.view, list(report.notes)
-        text = render(report, view.format, view.verbatim, self.to_terminal)
-        if view.top is not None and view.format in ("csv", "json"):
-            notes.append(f"--top shortens tables only; {view.format} is always complete")
+        text = render(report, self.format, view.verbatim, self.to_terminal)
+        if view.top is not None and self.format in ("csv", "json"):
+            notes.append(f"--top shortens tables only; {self.format} is always complete")
         self.note(notes)
-        self.write([text], is_csv=view.format == "csv")
+        self.write([text], is_csv=self.format == "csv")
+
+    def write_rows(self, parts: Iterable[Mapping[str, Any]]) -> None:
+        from ridgecli.report.formats.rows import render_rows
+
+        self.write(render_rows(parts, self.format, self.view.verbatim), is_csv=self.format == "csv")
 
     def show_model(self, model: "Model") -> None:
         from ridgecli.report.fit import model_report
@@ -65,6 +90,16 @@ class Output:
             for block in blocks:
                 stream.write(_TERMINAL_CODES.sub(lambda code: b"\\x%02x" % code[0][-1], block) if spell_out else block)
                 stream.flush()
+
+
+def _format(command: str, view: View) -> Format:
+    suffix = os.path.splitext(view.output)[1].lower()
+    if view.format is None and suffix in _SUFFIXES_NOT_WRITTEN:
+        raise UsageError(f"ridgecli does not write {suffix} files", "name a .csv, .json or .md file, or pass --format")
+    form = view.format or _FORMATS.get(suffix) or ("csv" if command == "predict" else "table")
+    require(form != "parquet" or command in ROW_BY_ROW, f"{command} does not write Parquet", "use csv or json")
+    require(form != "table" or command != "predict", "predict writes csv, json, markdown or parquet")
+    return form
 
 
 @contextmanager

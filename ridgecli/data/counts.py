@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ridgecli.arrays import Indices
+from ridgecli.data.gap_codes import Extremes
 from ridgecli.data.tallies import LevelCounts, NumberRange
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.errors import DataError
@@ -25,6 +26,8 @@ class ReadCounts:
     findings: dict[str, Finding] = field(default_factory=dict)
     marks: dict[tuple[int, str], Finding] = field(default_factory=dict)  # per file and column
     totals: dict[int, TotalsCheck] = field(default_factory=dict)  # per file
+    extremes: Extremes | None = None
+    groups: LevelCounts | None = None  # the values of --by
     faults: dict[str, DataError] = field(default_factory=dict)
 
     @classmethod
@@ -45,7 +48,17 @@ class ReadCounts:
         self.gaps = self.gaps + later.gaps
         self.faults = later.faults | self.faults
         for name, text in later.texts.items():
-            self.texts.setdefault(name, LevelCounts()).absorb(text)
+            if self.texts.setdefault(name, text) is not text:
+                self.texts[name].absorb(text)
+        self.extremes = (
+            self.extremes.joined(later.extremes)
+            if self.extremes and later.extremes
+            else self.extremes or later.extremes
+        )
+        if self.groups is not None and later.groups is not None:
+            self.groups.absorb(later.groups)
+        elif self.groups is None:
+            self.groups = later.groups
         for key, values in later.ranges.items():
             self.ranges[key] = self.ranges[key].joined(values) if key in self.ranges else values
         for file, totals in later.totals.items():

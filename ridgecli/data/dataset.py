@@ -42,6 +42,7 @@ class Scope(NamedTuple):
     columns: Indices  # its number columns among those that were read, the target last
     scheme: Scheme
     intercept: bool
+    label: str | None = None  # the group as the table spelled it
 
 
 class Dataset(Protocol):

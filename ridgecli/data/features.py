@@ -34,14 +34,14 @@ def settle_features(roles: ColumnRoles, counts: ReadCounts) -> Features:
     for name, column in roles.features.items():
         kind = counts.findings[name].column.kind if name in counts.findings else column.kind
         text = counts.texts.get(name)
-        reason = NAMES if kind is Kind.TEXT and text and text.names_rows else _REASONS.get(kind)
+        reason = NAMES if kind is Kind.TEXT and text is not None and text.names_rows else _REASONS.get(kind)
         if name in roles.doubtful and _is_borne_out(name, roles.doubtful[name], counts):
             reason = roles.doubtful[name]
         if reason and name not in roles.named:
             left_out[name] = reason
         elif kind in (Kind.TEXT, Kind.DATE):
-            blocks.append(Levels(name, spellings=text.shown_as if text else {}))
-            terms += len(text.levels) if text else 0
+            blocks.append(Levels(name, spellings=counts.texts[name].shown()))
+            terms += len(counts.texts[name])
         else:
             blocks.append(Number(name, name in roles.asked.logs, roles.dates.get(name)))
             terms += 1

@@ -25,7 +25,7 @@ from ridgecli.tables.values.numbers import is_gap, looks_like_number
 CHEAP_ROWS, CHEAP_NUMBERS, FEW_ROWS_PER_TERM = 50_000, 2_000_000, 3
 # Up to here a table is searched for copied rows, and kept if it has any.
 SEARCHED_NUMBERS = 8_000_000
-COPIES_OF_KEPT_ROWS = 4
+COPIES_OF_KEPT_ROWS, COPIES_OF_A_SUMMARY = 4, 5
 # Curves, cycles and slopes cost time in the square of their number, on every row.
 MOST_BASIS_TERMS = 3_000
 
@@ -42,14 +42,14 @@ def is_searched_for_copies(rows: int, terms: int) -> bool:
 def may_keep_rows(roles: ColumnRoles, counts: ReadCounts) -> bool:
     """Whether any rows still to come could make this a table whose rows are kept."""
     least = len(roles.features) - len(roles.texts) - len(roles.doubtful)
-    levels = sum(len(text.levels) for text in counts.texts.values() if not text.overflowed)
+    levels = sum(len(text) for text in counts.texts.values() if not text.overflowed)
     most = max(len(roles.features) + levels, MOST_TERMS if roles.texts else 0)
     return is_searched_for_copies(counts.rows, least) or counts.rows < FEW_ROWS_PER_TERM * most
 
 
 def least_terms(roles: ColumnRoles, counts: ReadCounts) -> int:
     """Those that no later row can take away. A text column that is not asked for may yet prove to name the rows."""
-    levels = sum(len(text.levels) for name, text in counts.texts.items() if name in roles.named)
+    levels = sum(len(text) for name, text in counts.texts.items() if name in roles.named)
     return len(roles.features) - len(roles.texts) - len(roles.doubtful) + levels
 
 
@@ -68,7 +68,7 @@ def check_terms(roles: ColumnRoles, counts: ReadCounts, rows: int, terms: int, u
     if MOST_TERMS < terms < rows:
         message = f"the table has {terms:,} terms and more rows than that, where the limit is {MOST_TERMS:,} terms"
         if levels:
-            message += f"; column {quoted(max(levels, key=lambda name: len(levels[name].levels)))} has the most levels"
+            message += f"; column {quoted(max(levels, key=lambda name: len(levels[name])))} has the most levels"
         raise DataError(message, "choose fewer with --features or --drop")
 
 
@@ -80,7 +80,7 @@ def check_pairs(roles: ColumnRoles, counts: ReadCounts, sample: Batch) -> None:
             cells = Cells(pair).encode(sample).levels
             check_block(pair, len(cells), MOST_TERMS)
         elif texts:
-            levels = sum(rows >= LEAST_ROWS for rows in counts.texts[texts[0]].levels.values())
+            levels = sum(rows >= LEAST_ROWS for rows in counts.texts[texts[0]].rows.values())
             check_block(pair, levels, MOST_BASIS_TERMS)
 
 
@@ -91,17 +91,25 @@ def check_derived_terms(design: Design, rows: int) -> None:
         check_block(largest.effect, len(design.names) if len(design.names) < rows else 0, MOST_TERMS)
 
 
+def check_summaries(terms: int, count: int) -> None:
+    """Each group and fold keeps several matrices of the terms."""
+    if (needed := count * terms**2 * 8 * COPIES_OF_A_SUMMARY) > (memory := _memory()):
+        sizes = f"{needed / 1e9:.1f} GB of memory, and there are {memory / 1e9:.1f}"
+        raise DataError(f"{terms:,} terms in each of {count:,} groups and folds take {sizes}", "use fewer of either")
+
+
 def check_block(effect: tuple[str, ...], terms: int, most: int) -> None:
     if terms > most:
-        message = f"{quoted(':'.join(effect))} brings the model to {terms:,} terms or more, and the limit is {most:,}"
+        message = f"with {quoted(':'.join(effect))}, its largest block, the model has {terms:,} terms or more"
+        message += f", and the limit is {most:,}"
         raise DataError(message, "leave it out, group rare levels, or let --auto choose")
 
 
 def check_not_numbers(roles: ColumnRoles, name: str, text: LevelCounts) -> None:
     """Refuse to make hundreds of levels out of a number column whose first cells were words."""
     cell = roles.features[name].first_text
-    if cell and len(text.levels) > 100:
-        ordered = sorted(text.levels)
+    if cell and len(text) > 100:
+        ordered = sorted(text.levels.names)
         sample = list(islice(ordered, 0, None, len(ordered) // 100))
         if sum(looks_like_number(level) or is_gap(level) for level in sample) > 0.95 * len(sample):
             raise not_a_number(name, cell, is_feature=True)

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 import numpy as np
 
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import Features
+from ridgecli.data.refusals import gap_code_suspects
 from ridgecli.data.roles import DROPPED, EMPTY, UNLISTED, ColumnRoles
+from ridgecli.data.tallies import LevelCounts
 from ridgecli.phrases import counted, listed, quoted
-from ridgecli.tables.names import fold
 from ridgecli.tables.table import Table, is_unnamed
 from ridgecli.tables.values.kinds import Column
 
@@ -33,7 +35,18 @@ def reading_notes(table: Table, roles: ColumnRoles, features: Features, counts: 
         f"{counted(gaps[target], 'row')} for {quoted(target)}" for target in roles.targets if target in gaps
     ]:
         yield f"left out, with no value for that target: {', '.join(lacking)}"
-    yield from _similar_levels(features, counts)
+    for name, layout in roles.dates.items():
+        if layout.startswith(("%d", "%m", "%y")) and "%m" in layout and "%d" in layout:
+            first = {"d": "day", "m": "month", "y": "year"}[layout[1]]
+            yield f"dates in {quoted(name)} are read with the {first} first"
+    if codes := [name for name in roles.codes if name in features.design.texts]:
+        yield f"{listed(codes)} read as codes, with a term for each value (--numeric overrides)"
+    for name, _, error in islice(gap_code_suspects(roles, counts), 3):
+        yield from [f"{error.message}; {error.hint}"] if name in used or name in roles.targets else []
+    yield from _joined_levels(
+        {name: counts.texts[name] for name in features.design.texts}
+        | ({roles.by: counts.groups} if roles.by and counts.groups is not None else {})
+    )
 
 
 def mark_notes(columns: Mapping[str, Column]) -> Iterator[str]:
@@ -60,13 +73,8 @@ def _left_out_columns(features: Features) -> Iterator[str]:
         yield f"left out {parts}; --categorical or --features overrides"
 
 
-def _similar_levels(features: Features, counts: ReadCounts) -> Iterator[str]:
-    examples = {}
-    for name in features.design.texts:
-        first: dict[str, str] = {}
-        for level in sorted(counts.texts[name].levels):
-            if (twin := first.setdefault(fold(level).removesuffix("."), level)) != level:
-                examples[name] = f"{quoted(twin)} and {quoted(level)}"
-    if examples:
-        example = next(iter(examples.values()))
-        yield f"in {listed(examples)}, levels that differ only in case or form stay apart, such as {example}"
+def _joined_levels(texts: Mapping[str, LevelCounts]) -> Iterator[str]:
+    variants = {name: own for name, text in texts.items() if (own := text.variants())}
+    if variants:
+        first = next(iter(variants.values()))
+        yield f"in {listed(variants)}, spellings such as {listed(sorted(first[min(first)]), 3)} are one level"

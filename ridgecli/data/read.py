@@ -25,7 +25,7 @@ from ridgecli.data.limits import (
     may_keep_rows,
 )
 from ridgecli.data.notes import reading_notes
-from ridgecli.data.refusals import check_features, check_rows
+from ridgecli.data.refusals import check_features, check_names, check_rows
 from ridgecli.data.roles import ColumnRoles, assign_roles
 from ridgecli.data.rows import scan
 from ridgecli.data.sample import Derive, Sampler, sample_of, sampled
@@ -57,6 +57,7 @@ class TableData:
     notes: tuple[str, ...]
     separator: str | None
     decimal: str
+    units: dict[str, str]  # of the number columns that are written with one
 
 
 def open_table(data: Any, options: Options) -> Table:
@@ -85,9 +86,15 @@ def read(data: Any, options: Options, needs: Needs) -> TableData:
         datasets = list(kept_datasets(rows, roles, design, scheme))
     else:
         datasets = list(summarised_datasets(rows, roles, design, scheme, spool))
+    shown = {} if counts.groups is None else counts.groups.shown()
+    for dataset in datasets if roles.by else ():
+        dataset.scope = dataset.scope._replace(label=shown.get(dataset.scope.group or "", dataset.scope.group))
+    datasets.sort(key=lambda dataset: (dataset.scope.columns[-1], dataset.scope.label or ""))
+    check_names(datasets[0].design if datasets else design)
     check_derived_terms(datasets[0].design if datasets else design, counts.rows)
+    units = {name: unit for name in (*design.numbers, *roles.targets) if (unit := table.columns[name].unit)}
     notes = tuple(reading_notes(table, roles, features, counts))
-    return TableData(datasets, roles, features.left_out, scheme, notes, table.separator, table.usual_mark)
+    return TableData(datasets, roles, features.left_out, scheme, notes, table.separator, table.usual_mark, units)
 
 
 def _checked_features(table: Table, roles: ColumnRoles, counts: ReadCounts, needs: Needs) -> Features:

@@ -1,17 +1,28 @@
 """What makes a table unfit to use, where that shows only once all of it is read."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import Features
 from ridgecli.data.limits import check_not_numbers, check_terms
 from ridgecli.data.roles import ColumnRoles
+from ridgecli.design.design import Design
 from ridgecli.errors import DataError
-from ridgecli.phrases import argument, counted, quoted
+from ridgecli.phrases import argument, counted, listed, quoted
 from ridgecli.tables.table import Table
 
 
 def check_rows(table: Table, roles: ColumnRoles, features: Features, counts: ReadCounts) -> None:
     for totals in counts.totals.values():
         totals.check()
+    if not counts.rows and counts.left_out["with no target"] and not counts.left_out["with gaps"]:
+        raise DataError(
+            f"{table.first.name}: the target {listed(roles.targets)} has no values", "name another with --target"
+        )
+    for name, is_sure, error in gap_code_suspects(roles, counts):
+        if is_sure and name not in features.left_out:
+            raise error
     if counts.rows < 2:
         reasons = "".join(f", after leaving out {count:,} {why}" for why, count in counts.left_out.items() if count)
         hint = "--missing mean keeps rows with gaps" if counts.left_out["with gaps"] else "a fit needs at least two"
@@ -30,6 +41,19 @@ def check_rows(table: Table, roles: ColumnRoles, features: Features, counts: Rea
             raise DataError(message, "leave the column out with --drop, or fill its gaps with --missing mean")
     for name, text in counts.texts.items():
         check_not_numbers(roles, name, text)
+
+
+def gap_code_suspects(roles: ColumnRoles, counts: ReadCounts) -> Iterator[tuple[str, bool, DataError]]:
+    suspects = counts.extremes.suspects(roles.numbers, roles.dates) if counts.extremes else ()
+    return (suspect for suspect in suspects if suspect[0] not in roles.numeric)
+
+
+def check_names(design: Design) -> None:
+    """Only a column whose own name looks like a term's can give two terms one name."""
+    if any(mark in name for name in (*design.numbers, *design.texts) for mark in "=:~("):
+        for name, count in Counter([*design.names, "(intercept)"]).most_common(1):
+            if count > 1:
+                raise DataError(f"two terms would both be called {quoted(name)}", "rename the column of that name")
 
 
 def check_features(table: Table, roles: ColumnRoles, features: Features) -> None:

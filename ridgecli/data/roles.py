@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow.compute as pc
@@ -17,13 +18,17 @@ from ridgecli.tables.grid import Kind
 from ridgecli.tables.names import Names
 from ridgecli.tables.table import Table, is_unnamed
 from ridgecli.tables.values.dates import are_date_numbers, date_formats
-from ridgecli.tables.values.decoder import Selection
+from ridgecli.tables.values.decoder import Selection, not_a_number
 from ridgecli.tables.values.kinds import Column, cell_error, date_format
 from ridgecli.tables.values.numbers import read_numbers
 
 INDEX, DATES, EMPTY, NAMES, NESTED = "row index", "dates or times", "empty", "names the rows", "lists or bytes"
 DROPPED, UNLISTED = "--drop", "not in --features"
-_CALLED_DATE = re.compile(r"(?<![a-z])(date|day|datum|fecha)(?![a-z])")
+# But not a rate per day, nor something of a day, as in day_sales.
+_CALLED_DATE = re.compile(
+    r"(?<![a-z])(?:(?:date|datum|fecha)(?![a-z])|(?<!per[-_ .])(?<![-_ ]a[-_ ])(?<!/)(?<!/ )day$)"
+)
+_CALLED_DURATION = re.compile(r"(?<![a-z])(?:duration|elapsed|lap|pace|runtime|length)(?![a-z])")
 INDEX_NAMES = frozenset({"id", "index", "rownames", "unnamed: 0"})
 
 
@@ -43,6 +48,8 @@ class ColumnRoles:
     time_format: str | None = None  # None when the times are numbers
     booleans: frozenset[str] = frozenset()
     allowed: Sequence[str] | None = None  # the only columns that a further file may have
+    numeric: frozenset[str] = frozenset()  # numbers, whatever they look like
+    codes: tuple[str, ...] = ()  # features that are written as numbers, and taken as levels
     asked: AskedTerms = field(default_factory=AskedTerms)
     dates: Mapping[str, str] = field(default_factory=dict)  # the features that are read as days, with their formats
 
@@ -74,9 +81,9 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
         for role in ("weights", "by", "cv_group", "cv_time")
         if (given := getattr(options, role)) is not None
     }
-    listed_features, dropped, categorical, targets = (
+    listed_features, dropped, categorical, numeric, targets = (
         [names.names[at] for at in names.many(getattr(options, option), flag(option))]
-        for option in ("features", "drop", "categorical", "target")
+        for option in ("features", "drop", "categorical", "numeric", "target")
     )
     calendars = [names.names[at] for at in names.many(options.calendar, "--calendar")]
     targets = list(dict.fromkeys(targets)) or _default_target(
@@ -85,7 +92,15 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
     taken = _check_roles(names, options, targets, single)
     unavailable = {*dropped, *(name for name, role in taken.items() if role != "cv_time")}
     asked = asked_terms(table, options, unavailable, categorical)
-    named = frozenset(listed_features + categorical + asked.columns)
+    named = frozenset(listed_features + categorical + numeric + asked.columns)
+    if both := set(numeric).intersection(categorical):
+        raise UsageError(f"{listed(sorted(both))} is named by both --numeric and --categorical", "give it one role")
+    as_numbers = {*numeric, *asked.logs, *asked.curves, *asked.calendars}
+    codes = (
+        _codes(table, [name for name in names.names if name not in as_numbers and name not in taken])
+        if with_features
+        else set()
+    )
     dates = _dates(
         table,
         asked,
@@ -105,11 +120,15 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
             continue
         if name in unwanted or (options.features and name not in named):
             left_out[name] = DROPPED if name in unwanted else UNLISTED
-        elif name in dates or name in asked.logs or name in asked.curves:
+        elif name in dates or name in as_numbers:
             features[name] = Column(Kind.NUMBER)
         elif name not in named and (reason := _reason_to_leave_out(table, position)):
             left_out[name] = reason
-        elif name in as_text or column.kind in (Kind.DATE, Kind.NESTED):
+        elif (
+            name in as_text
+            or column.kind in (Kind.DATE, Kind.NESTED)
+            or (name in codes and not _suspicion(table, position))
+        ):
             features[name] = Column(Kind.TEXT)
         else:
             features[name] = column
@@ -130,9 +149,20 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
         time_format=_time_format(table, time) if time and time not in features else None,
         booleans=frozenset(target for target in targets if columns[target].boolean),
         allowed=None if options.features or not with_features else names.names,
+        numeric=frozenset(numeric),
+        codes=tuple(name for name, column in features.items() if name in codes - as_text and column.kind is Kind.TEXT),
         asked=asked,
         dates=dates,
     )
+
+
+def _codes(table: Table, names: list[str]) -> set[str]:
+    """The columns of whole numbers in which some have a leading zero."""
+    whole = [name for name in names if (column := table.columns[name]).kind is Kind.NUMBER and column.mark is None]
+    if not whole or not table.first.head.rows:
+        return set()
+    padded = table.first.head.have_leading_zeros(np.array([table.names.find(name)[0] for name in dict.fromkeys(whole)]))
+    return set(compress(dict.fromkeys(whole), padded))
 
 
 def _dates(table: Table, asked: AskedTerms, available: list[str]) -> dict[str, str]:
@@ -165,7 +195,7 @@ def _penalised_columns(names: Names, options: Options, features: Collection[str]
 
 
 def _default_target(table: Table, taken: set[str], needed: bool) -> list[str]:
-    free = [name for name in table.names.names if name not in taken]
+    free = [name for name in table.names.names if name not in taken and name not in table.index]
     called = [name for name in free if len(name) in (1, 6) and name.lower() in ("y", "target")]
     real = [name for name in free if not (table.columns[name].kind is Kind.EMPTY and is_unnamed(name))]
     choice = called if len(called) == 1 else real[-1:]
@@ -208,6 +238,15 @@ def _check_roles(names: Names, options: Options, targets: list[str], single: Map
 
 def _reason_to_leave_out(table: Table, position: int) -> str | None:
     name = table.names.names[position]
+    if name in table.index:
+        return INDEX
+    if (
+        (cell := table.columns[name].first_text)
+        and _CALLED_DURATION.search(name.lower())
+        and re.fullmatch(r"[\d:.]+", cell.text)
+        and ":" in cell.text
+    ):
+        raise not_a_number(name, cell, is_feature=True)
     if (kind := table.columns[name].kind) in (Kind.DATE, Kind.NESTED):
         return DATES if kind is Kind.DATE else NESTED
     return INDEX if (position == 0 and _is_called_index(name)) or name.startswith("__index_level_") else None

@@ -1,16 +1,20 @@
 """From a piece of the table to the rows that take part: checked, filtered and counted."""
 
+import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow.compute as pc
 
-from ridgecli.arrays import Mask, Matrix, Vector
+from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.data.counts import ReadCounts
+from ridgecli.data.gap_codes import Extremes
 from ridgecli.data.limits import check_terms_so_far
 from ridgecli.data.roles import ColumnRoles
-from ridgecli.data.tallies import LevelCounts, NumberRange
+from ridgecli.data.tallies import MOST_TERMS, LevelCounts, NumberRange, smallest_hashes
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.parallel import Workers
 from ridgecli.phrases import argument
@@ -20,6 +24,10 @@ from ridgecli.tables.table import Part, Table
 from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.dates import seconds
 from ridgecli.tables.values.decoder import Decoded
+from ridgecli.tables.values.identity import Identity, identity, remembered
+
+# For each text column that is past its limit, its filled cells and the smallest of their hashes.
+Hashed: TypeAlias = dict[str, tuple[int, Indices]]
 
 
 def scan(
@@ -34,8 +42,14 @@ def scan(
     # Workers read this set as it grows. When they learn of a name changes only how much work they skip.
     overflowed: set[str] = set()
     parts = table.parts(roles.selection, "the fit", roles.allowed, span)
-    for batch, own in workers.map(partial(_read_part, roles, overflowed, strict), parts, ahead=2):
+    rule = identity(roles.options.na)
+    counts.texts = {name: LevelCounts(rule, MOST_TERMS) for name in roles.texts}
+    counts.groups = LevelCounts(rule, sys.maxsize) if roles.by else None
+    for batch, own, hashed in workers.map(
+        partial(_read_part, roles, remembered(rule), overflowed, strict), parts, ahead=2
+    ):
         counts.absorb(own)
+        batch = _with_levels_counted(batch, hashed, counts)
         if strict:
             check_terms_so_far(roles, counts, counts.rows)
         overflowed.update(counts.overflowed)
@@ -43,7 +57,27 @@ def scan(
             yield batch.without(overflowed)
 
 
-def _read_part(roles: ColumnRoles, overflowed: set[str], strict: bool, part: Part) -> tuple[Batch, ReadCounts]:
+def _with_levels_counted(batch: Batch, hashed: Hashed, counts: ReadCounts) -> Batch:
+    """Here and not on a worker thread, so that levels are numbered in the order of the rows."""
+    labels = {}
+    for name, text in counts.texts.items():
+        if name in hashed:
+            text.count_hashes(*hashed[name])
+        elif name in batch.labels and text.overflowed:
+            cells = batch.labels[name]
+            text.count_hashes(
+                int((~cells.identified(text.identity).is_missing()).sum()),
+                smallest_hashes(arrow.from_texts(cells.levels)),
+            )
+        elif name in batch.labels:
+            labels[name] = text.count(batch.labels[name])
+    by = counts.groups.count(batch.by) if batch.by and counts.groups is not None else None
+    return replace(batch, labels=labels, by=by)
+
+
+def _read_part(
+    roles: ColumnRoles, rule: Identity, overflowed: set[str], strict: bool, part: Part
+) -> tuple[Batch, ReadCounts, Hashed]:
     """Of `overflowed` columns the levels are only counted. Unless `strict`, faulty cells are only recorded."""
     ignored = overflowed.copy()
     decoded = part.decoder.decode(part.piece(), ignored)
@@ -52,7 +86,10 @@ def _read_part(roles: ColumnRoles, overflowed: set[str], strict: bool, part: Par
     weights = checked_weights(roles.weights, decoded.numbers[:, width], targets, decoded) if roles.weights else None
     counts = ReadCounts.of(decoded, part.file)
     if decoded.grid.rows:
-        counts.totals[part.file] = TotalsCheck.of(numbers, decoded.grid)
+        counts.totals[part.file] = TotalsCheck.of(
+            numbers, decoded.grid, bool(roles.texts or roles.left_out or roles.by)
+        )
+        counts.extremes = Extremes.of(roles.numbers, numbers, decoded, roles.dates)
         for name in roles.doubtful:
             counts.ranges[part.file, name] = NumberRange.of(numbers[:, roles.numbers.index(name)])
     used = _used_rows(roles, decoded, targets, weights, counts)
@@ -62,18 +99,15 @@ def _read_part(roles: ColumnRoles, overflowed: set[str], strict: bool, part: Par
     if strict:
         decoded.raise_first_fault()
     texts = {name: labels[name] for name in roles.texts if name in labels}
-    batch = Batch(
-        roles.numbers, numbers, texts, weights, labels.get(roles.by or ""), labels.get(roles.cv_group or ""), times
-    )
+    subjects = labels[roles.cv_group].identified(rule) if roles.cv_group else None
+    batch = Batch(roles.numbers, numbers, texts, weights, labels.get(roles.by or ""), subjects, times)
     if not used.all():
         batch = batch.take(used)
     counts.rows = batch.rows
     if decoded.has_gaps:
         counts.gaps = np.count_nonzero(np.isnan(batch.numbers), axis=0)
-    counts.texts = {name: LevelCounts.of(column) for name, column in batch.labels.items()}
-    for name in ignored - labels.keys():
-        counts.texts[name] = LevelCounts.of_filled_cells(_filled_cells(decoded.texts(name), used, roles.options.na))
-    return batch, counts
+    filled = {name: _filled_cells(decoded.texts(name), used, roles.options.na) for name in ignored - labels.keys()}
+    return batch, counts, {name: (len(cells), smallest_hashes(cells)) for name, cells in filled.items()}
 
 
 def _filled_cells(cells: arrow.Strings, used: Mask, na: tuple[str, ...]) -> arrow.Strings:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ridgecli.arrays import Indices
 from ridgecli.data.counts import ReadCounts
+from ridgecli.data.folds import choose_scheme
 from ridgecli.data.hashing import scramble
 from ridgecli.data.limits import check_pairs
 from ridgecli.data.roles import ColumnRoles
@@ -22,7 +23,13 @@ class Sample(NamedTuple):
     design: Design  # the plain blocks
     roles: ColumnRoles
     rows: int  # of the whole table
-    level_rows: Mapping[str, Mapping[str, int]]  # in the whole table, per text column
+    level_rows: Mapping[str, Mapping[str, int]]  # in the whole table, per text column that is in a pair
+    plain_terms: int
+    groups: int
+
+    @property
+    def summaries(self) -> int:
+        return self.groups * (choose_scheme(self.roles.options, rows_are_kept=False).folds or 1)
 
 
 # From a sample to the derived blocks.
@@ -87,4 +94,9 @@ def sample_of(sampler: Sampler, design: Design, roles: ColumnRoles, counts: Read
     check_pairs(roles, counts, batch)
     batch = batch.with_numbers(np.flatnonzero([name in used for name in batch.names]))
     batch = batch.without(batch.labels.keys() - design.texts)
-    return Sample(batch, design, roles, counts.rows, {name: counts.texts[name].levels for name in design.texts})
+    paired = {name for pair in roles.asked.pairs for name in pair}
+    level_rows = {name: counts.texts[name].rows for name in design.texts if name in paired}
+    terms = len(design.numbers) + sum(len(counts.texts[name]) for name in design.texts)
+    return Sample(
+        batch, design, roles, counts.rows, level_rows, terms, 1 if counts.groups is None else len(counts.groups)
+    )

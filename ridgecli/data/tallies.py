@@ -1,69 +1,109 @@
 """What one column has shown so far. Each tally merges, and ends the same whatever the order of the rows."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ridgecli.arrays import Indices, Vector
 from ridgecli.data.hashing import hash_strings
 from ridgecli.tables import arrow
-from ridgecli.tables.values.labels import MISSING, Labels
+from ridgecli.tables.values.identity import MISSING, Identity, spelling_of
+from ridgecli.tables.values.labels import Labels
+from ridgecli.vocabulary import Numbered, Vocabulary, distinct
 
 MOST_TERMS = 10_000
 # The k smallest of the levels' hashes count the levels to about 1/√k.
 HASHES_KEPT = 4096
 
 
-@dataclass
 class LevelCounts:
-    levels: Counter[str] = field(default_factory=Counter)  # their rows; no longer added to, once past the limit
-    filled: int = 0
-    spellings: frozenset[str] = frozenset()
-    hashes: Indices | None = None  # the smallest, once past the limit
+    """A text column's levels, with the rows of each spelling. Past its limit, it only counts them."""
 
-    @classmethod
-    def of(cls, labels: Labels) -> Self:
-        rows = dict(zip(labels.levels, np.bincount(labels.codes, minlength=len(labels.levels)).tolist(), strict=True))
-        return cls(Counter(rows), int(np.count_nonzero(~labels.is_missing())), labels.spellings)
+    def __init__(self, identity: Identity, limit: int) -> None:
+        self.identity, self.limit = identity, limit
+        self.spellings, self.levels = Vocabulary(), Vocabulary()
+        # Per spelling, with room to grow.
+        self._levels, self._rows = np.zeros((2, 0), np.int64)
+        self.filled = 0
+        self.hashes: Indices | None = None  # the smallest, once past the limit
 
-    @classmethod
-    def of_filled_cells(cls, cells: arrow.Strings) -> Self:
-        """For a column that is past the limit, without making a Python object of each cell."""
-        return cls(filled=len(cells), hashes=np.unique(hash_strings(cells))[:HASHES_KEPT])
+    def count(self, cells: Labels) -> Labels:
+        """Count some rows, and give them with a level for each identity in place of each spelling."""
+        numbers, places = distinct(self._add(cells.levels, np.bincount(cells.codes, minlength=len(cells.levels))))
+        return Labels(Numbered(self.levels, numbers), places[cells.codes])
+
+    def _add(self, spellings: Sequence[str], rows: Indices) -> Indices:
+        known = len(self.spellings.names)
+        numbers = self.spellings.add(spellings)
+        if (size := len(self.spellings.names)) > len(self._rows):
+            self._levels, self._rows = (np.pad(own, (0, size)) for own in (self._levels, self._rows))
+        self._levels[known:size] = self.levels.add(list(map(self.identity, self.spellings.names[known:])))
+        np.add.at(self._rows, numbers, rows)
+        levels: Indices = self._levels[numbers]
+        self.filled += int(rows[levels != self.levels.find([MISSING])[0]].sum())
+        if len(self) > self.limit:
+            self.hashes = self._hashes()
+        return levels
+
+    def count_hashes(self, filled: int, hashes: Indices) -> None:
+        """For a column that is past the limit, so that no Python object is made of each cell."""
+        self.filled += filled
+        self.hashes = np.union1d(self._hashes(), hashes)[:HASHES_KEPT]
 
     def absorb(self, later: "LevelCounts") -> None:
-        self.filled += later.filled
-        self.spellings |= later.spellings
-        if not self.overflowed:
-            self.levels.update(later.levels)
-        if self.overflowed or later.overflowed or len(self.levels) > MOST_TERMS:
-            self.hashes = np.union1d(self._hashes(), later._hashes())[:HASHES_KEPT]
+        if self.overflowed or later.overflowed:
+            self.count_hashes(later.filled, later._hashes())
+        else:
+            self._add(later.spellings.names, later._rows[: len(later.spellings.names)])
 
     def _hashes(self) -> Indices:
-        return (
-            hash_strings(arrow.from_texts(list(self.levels.keys() - {MISSING}))) if self.hashes is None else self.hashes
-        )
+        return smallest_hashes(arrow.from_texts(self.spellings.names)) if self.hashes is None else self.hashes
+
+    def __len__(self) -> int:
+        return len(self.levels.names)
 
     @property
     def overflowed(self) -> bool:
         return self.hashes is not None
 
     @property
-    def names_rows(self) -> bool:
-        count: float = len(self.levels) - (MISSING in self.levels)
-        if self.hashes is not None:
-            count = (
-                len(self.hashes) if len(self.hashes) < HASHES_KEPT else HASHES_KEPT * 2.0**64 / float(self.hashes[-1])
-            )
-        return count == self.filled or (count > 20 and 2 * count > self.filled)
+    def distinct(self) -> float:
+        """The levels of the filled cells: exactly or, past the limit, to about 2%."""
+        if self.hashes is None:
+            return len(self) - int(self.levels.find([MISSING])[0] >= 0)
+        return len(self.hashes) if len(self.hashes) < HASHES_KEPT else HASHES_KEPT * 2.0**64 / float(self.hashes[-1])
 
     @property
-    def shown_as(self) -> dict[str, str]:
-        """Yes and no as the file wrote them, provided that it wrote each in one way."""
-        shown = {spelling.lower(): spelling for spelling in self.spellings}
-        return shown if len(shown) == len(self.spellings) else {}
+    def names_rows(self) -> bool:
+        return self.distinct == self.filled or (self.distinct > 20 and 2 * self.distinct > self.filled)
+
+    @property
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self.levels.names, np.bincount(self._levels, self._rows).astype(int).tolist(), strict=False))
+
+    def shown(self) -> dict[str, str]:
+        """The commonest spelling of each level that is not shown as it is held."""
+        if self.spellings.names == self.levels.names:
+            return {}
+        chosen = {level: min(own, key=lambda text: (-own[text], text)) for level, own in self.variants().items()}
+        single = (self.levels.names[level] for level in self._levels.tolist())
+        every = {
+            level: spelling_of(text) for level, text in zip(single, self.spellings.names, strict=False) if level != text
+        }
+        return {level: text for level, text in (every | chosen).items() if level not in (text, MISSING)}
+
+    def variants(self) -> dict[str, Counter[str]]:
+        """The rows of each spelling, for the levels that have several."""
+        levels, variants = self._levels[: len(self.spellings.names)], defaultdict[str, Counter[str]](Counter)
+        for at in np.flatnonzero(np.bincount(levels)[levels] > 1).tolist():
+            variants[self.levels.names[levels[at]]][spelling_of(self.spellings.names[at])] += int(self._rows[at])
+        return {level: own for level, own in variants.items() if len(own) > 1 and level != MISSING}
+
+
+def smallest_hashes(cells: arrow.Strings) -> Indices:
+    return np.unique(hash_strings(cells))[:HASHES_KEPT]
 
 
 class NumberRange(NamedTuple):

@@ -1,7 +1,7 @@
-"""Catching a totals row, which reads like any other and would dominate the fit."""
+"""Catching a row of totals or subtotals, which reads like any other and would dominate the fit."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,10 +11,11 @@ from ridgecli.errors import DataError
 from ridgecli.phrases import quoted
 from ridgecli.tables.grid import Grid, Place
 
-COLUMNS_CHECKED = 6
-_LABEL = re.compile(
-    r"\W*((grand|sub|overall)\W*)?(tota+l\w?|sum(me|a)?|somme|gesamt\w*|all|mean|average|avg|итого|合计|合計)\b"
+COLUMNS_CHECKED, ROWS_TRIED, LEADING_ROWS = 6, 20, 5000
+_TOTAL = re.compile(
+    r"(?<![^\W_])((grand|sub|overall)\W*)?(tota+l\w?|(zwischen)?sum(me|a)?|somme|gesamt\w*|итого)\b|合计|合計|小计|小計"
 )
+_ALL_OR_MEAN = re.compile(r"\W*(overall\W*)?(all|mean|average|avg)\b")
 
 
 class Row(NamedTuple):
@@ -23,44 +24,83 @@ class Row(NamedTuple):
     place: Place
 
 
-@dataclass(frozen=True)
-class TotalsCheck:
-    """A file's first and last row, and the sums of its last few number columns."""
+class Sums(NamedTuple):
+    """Of some rows, per column."""
 
-    first: Row
-    last: Row
     sums: Vector
+    squares: Vector
     counts: Vector
 
     @classmethod
-    def of(cls, numbers: Matrix, grid: Grid) -> Self:
-        numbers = numbers[:, -COLUMNS_CHECKED:]
+    def of(cls, numbers: Matrix) -> "Sums":
+        counts = np.full(numbers.shape[1], float(len(numbers)))
         with np.errstate(over="ignore", invalid="ignore"):
-            sums, counts = numbers.sum(axis=0), np.full(numbers.shape[1], float(len(numbers)))
-            if np.isnan(sums).any():
-                sums, counts = np.nansum(numbers, axis=0), counts - np.isnan(numbers).sum(axis=0)
-        first, last = (Row(numbers[row].copy(), _label(grid, row), grid.place(row)) for row in (0, len(numbers) - 1))
-        return cls(first, last, sums, counts)
+            if np.isnan(sums := numbers.sum(axis=0)).any():
+                counts, numbers = counts - np.isnan(numbers).sum(axis=0), np.nan_to_num(numbers)
+                sums = numbers.sum(axis=0)
+            return cls(sums, np.einsum("ij,ij->j", numbers, numbers), counts)
+
+    def plus(self, other: "Sums", sign: int = 1) -> "Sums":
+        with np.errstate(over="ignore", invalid="ignore"):
+            return Sums(*(own + sign * theirs for own, theirs in zip(self, other, strict=True)))
+
+    def are_held_by(self, row: Row) -> bool:
+        with np.errstate(all="ignore"):
+            means = self.sums / self.counts
+            is_mean = np.isclose(row.numbers, means, rtol=5e-4, atol=0)
+            # Every row holds the mean of a constant.
+            telling = np.isfinite(self.sums + row.numbers) & (row.numbers != 0) & (self.counts > 1)
+            telling &= ~(is_mean & np.isclose(self.squares, self.sums * means, rtol=1e-6, atol=0))
+            is_sum = np.isclose(row.numbers, self.sums, rtol=5e-3 if row.label else 1e-7, atol=0)[telling]
+        if row.label is None:
+            return len(is_sum) > 1 and self.counts[telling].min() > 3 and bool(is_sum.all())
+        matching = is_sum | is_mean[telling]
+        return bool(2 * matching.sum() >= len(matching) > 0 if is_sum.any() else matching.all() and len(matching) > 0)
+
+
+@dataclass(frozen=True)
+class TotalsCheck:
+    """Over a file's last few number columns. A first subtotal, of all the rows above, is enough to refuse it."""
+
+    first: Row
+    last: Row
+    sums: Sums
+    subtotals: tuple[tuple[Row, Sums], ...]  # rows that are called totals, with the rows that they may be those of
+
+    @classmethod
+    def of(cls, numbers: Matrix, grid: Grid, has_text: bool) -> Self:
+        """Without text in some column, no row can be called a total."""
+        numbers = numbers[:, -COLUMNS_CHECKED:]
+        first, last = (_row(numbers, grid, row) for row in (0, len(numbers) - 1))
+        subtotals = []
+        if numbers.shape[1] and has_text:
+            leading = np.nan_to_num(numbers[:LEADING_ROWS])
+            with np.errstate(over="ignore", invalid="ignore"):
+                running = np.cumsum(leading, axis=0)
+                hits = (np.abs(running - 2 * leading) < 5e-3 * np.abs(leading)).sum(axis=1)
+                likely = np.flatnonzero(2 * hits >= np.maximum(np.count_nonzero(leading, axis=1), 1))[:ROWS_TRIED]
+            # The total of a long run of rows is the largest of its chunk.
+            for at in {*likely.tolist(), int(np.argmax(np.nan_to_num(np.abs(numbers[:, -1]))))}:
+                if (row := _row(numbers, grid, at)).label and _TOTAL.search(row.label.lower()):
+                    subtotals.append((row, Sums.of(numbers[:at])))
+        return cls(first, last, Sums.of(numbers), tuple(sorted(subtotals, key=lambda pair: pair[0].place.number)))
 
     def followed_by(self, later: "TotalsCheck") -> "TotalsCheck":
-        return TotalsCheck(self.first, later.last, self.sums + later.sums, self.counts + later.counts)
+        subtotals = (*self.subtotals, *((row, self.sums.plus(above)) for row, above in later.subtotals))
+        return replace(self, last=later.last, sums=self.sums.plus(later.sums), subtotals=subtotals[:ROWS_TRIED])
 
     def check(self) -> None:
-        for row in (self.last, self.first):
-            filled = np.isfinite(self.sums) & np.isfinite(row.numbers) & (row.numbers != 0) & (self.counts > 2)
-            values, others = row.numbers[filled], self.counts[filled] - 1
-            rest = self.sums[filled] - values
-            if row.label:
-                matching = np.isclose(values, rest, rtol=5e-3, atol=0) | np.isclose(
-                    values, rest / others, rtol=5e-4, atol=0
-                )
-                is_total = 2 * matching.sum() >= max(len(values), 1)
-            else:
-                is_total = len(values) > 1 and others.min() > 3 and np.allclose(values, rest, rtol=1e-7, atol=0)
-            if is_total:
+        ends = [(row, self.sums.plus(Sums.of(row.numbers[None]), -1)) for row in (self.last, self.first)]
+        for row, others in (*self.subtotals, *ends):
+            if others.are_held_by(row):
                 which = f"the row {quoted(row.label)}" if row.label else "the row"
-                raise DataError(f"{row.place}: {which} holds the totals or means of the others", "delete that line")
+                hint = "delete that line, and any like it"
+                raise DataError(f"{row.place}: {which} holds the totals or means of other rows", hint)
 
 
-def _label(grid: Grid, row: int) -> str | None:
-    return next((cell.strip() for cell in grid.leading_cells(row) if _LABEL.match(cell[:40].lower())), None)
+def _row(numbers: Matrix, grid: Grid, row: int) -> Row:
+    cells = (cell.strip() for cell in grid.leading_cells(row))
+    label = next(
+        (cell for cell in cells if _TOTAL.search(cell[:60].lower()) or _ALL_OR_MEAN.match(cell[:60].lower())), None
+    )
+    return Row(numbers[row].copy(), label, grid.place(row))

@@ -1,5 +1,6 @@
 """The derived blocks whose terms are numbers: curves, cycles, gap indicators and most pairs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,8 +48,12 @@ class Basis:
 
     @cached_property
     def term_names(self) -> list[str]:
-        labels = [np.array(margin.labels, object)[own] for margin, own in zip(self.margins, self.factors, strict=True)]
-        return list(map(":".join, zip(*labels, strict=True)))
+        return self.names([margin.labels for margin in self.margins])
+
+    def names(self, labels: Sequence[Sequence[str]]) -> list[str]:
+        """Of the terms, given those of each margin's functions."""
+        per_term = ([own[at] for at in factors.tolist()] for own, factors in zip(labels, self.factors, strict=True))
+        return list(map(":".join, zip(*per_term, strict=True)))
 
     @property
     def roughness(self) -> Vector | None:

@@ -44,9 +44,8 @@ class Cells:
             second = batch.as_labels(self.columns[1])
             width = len(second.levels)
             pairs, codes = np.unique(labels.codes.astype(np.int64) * width + second.codes, return_inverse=True)
-            cells = [labels.levels[pair // width] + JOINER + second.levels[pair % width] for pair in pairs.tolist()]
-            labels = Labels(cells, codes)
-        labels = Labels.join([labels])
+            firsts, seconds = list(labels.levels), list(second.levels)
+            labels = Labels([firsts[pair // width] + JOINER + seconds[pair % width] for pair in pairs.tolist()], codes)
         return Coded(labels.levels, labels.codes)
 
     def closed(self, cells: Sequence[str]) -> Self:

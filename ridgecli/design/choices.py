@@ -10,7 +10,7 @@ from ridgecli.design.margins import DAYS_PER_CYCLE, WEEKDAYS, Curve, Cycle, Indi
 from ridgecli.design.number import Number
 from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.dates import SECONDS_PER_DAY
-from ridgecli.tables.values.labels import MISSING
+from ridgecli.tables.values.identity import MISSING
 
 # Fewer rows than this get no term of their own, which they could not support and which would give them away.
 LEAST_ROWS = 5

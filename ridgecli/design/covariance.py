@@ -8,8 +8,9 @@ from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.design.design import Design
 from ridgecli.moments.column_moments import ColumnMoments
 from ridgecli.moments.cross_products import EPSILON, CrossProducts, square_root, well_conditioned
-from ridgecli.moments.level_sums import LevelMoments, as_matrix, positions
+from ridgecli.moments.level_sums import LevelMoments, as_matrix
 from ridgecli.moments.summary import Summary
+from ridgecli.vocabulary import positions
 
 
 def covariance(design: Design, summary: Summary, fills: Vector | None = None) -> tuple[ColumnMoments, CrossProducts]:

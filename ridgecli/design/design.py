@@ -1,6 +1,7 @@
 """The blocks of a model, in order. Fitting, prediction and a cluster's workers all make their terms here."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
@@ -10,11 +11,13 @@ import numpy as np
 from ridgecli.arrays import Indices, Mask, Matrix
 from ridgecli.design.basis import Basis
 from ridgecli.design.block import CodedBlock
+from ridgecli.design.cells import JOINER, Cells
 from ridgecli.design.levels import Levels
-from ridgecli.design.margins import Indicators
+from ridgecli.design.margins import Indicators, Margin
 from ridgecli.design.number import Number
-from ridgecli.moments.level_sums import Coded, positions
+from ridgecli.moments.level_sums import Coded
 from ridgecli.tables.values.batch import Batch
+from ridgecli.vocabulary import positions
 
 Block: TypeAlias = Number | Basis | CodedBlock
 
@@ -29,7 +32,7 @@ class Design:
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.blocks = tuple(blocks)
-        names = [block.term_names for block in blocks]
+        names = [self._names_of(block) for block in blocks]
         self.names = [name for own in names for name in own]
         self.sizes = list(map(len, names))
         stops = list(accumulate(self.sizes))
@@ -44,6 +47,25 @@ class Design:
         self.derived = [(block, span) for block, span in placed if not isinstance(block, Number | Levels)]
         self.bases = [block for block in blocks if isinstance(block, Basis)]
         self.basis_terms = sum(len(block.term_names) for block in self.bases)
+
+    def _names_of(self, block: Block) -> Sequence[str]:
+        if isinstance(block, Cells) and block.cells:
+            sides = zip(
+                *(cell.split(JOINER) if len(block.columns) > 1 else [cell] for cell in block.cells), strict=True
+            )
+            named = (
+                [f"{name}={level}" for level in self.shown(name, cells)]
+                for name, cells in zip(block.columns, sides, strict=True)
+            )
+            return list(map(":".join, zip(*named, strict=True)))
+        if isinstance(block, Basis):
+            return block.names([self._labels_of(margin) for margin in block.margins])
+        return block.term_names
+
+    def _labels_of(self, margin: Margin) -> list[str]:
+        if isinstance(margin, Indicators) and margin.of == "level":
+            return replace(margin, levels=tuple(self.shown(margin.column, margin.levels))).labels
+        return margin.labels
 
     @cached_property
     def plain(self) -> "Design":
@@ -63,6 +85,12 @@ class Design:
         margins = [block.margins[0] for block in self.bases]
         learned = {margin.column for margin in margins if isinstance(margin, Indicators) and margin.stands_in}
         return np.array([name in learned for name in self.numbers], bool)
+
+    def shown(self, column: str, cells: Sequence[str]) -> list[str]:
+        """Levels of a text column as the table spelled them."""
+        texts = (block for block in self.blocks if isinstance(block, Levels) and block.name == column)
+        spellings = {cell: level for block in texts for cell, level in zip(block.cells, block.levels, strict=True)}
+        return [spellings.get(cell, cell) for cell in cells]
 
     def per_term(self, per_block: Sequence[bool]) -> Mask:
         return np.repeat(np.array(per_block, bool), self.sizes)

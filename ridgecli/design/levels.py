@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 from ridgecli.arrays import Vector
 from ridgecli.moments.level_sums import Coded
 from ridgecli.tables.values.batch import Batch
-from ridgecli.tables.values.labels import level_of
 
 
 @dataclass(frozen=True)
@@ -17,7 +15,8 @@ class Levels:
 
     name: str
     levels: tuple[str, ...] = ()  # as they are shown
-    spellings: Mapping[str, str] = field(default_factory=dict)  # of those that are shown as the file wrote them
+    cells: tuple[str, ...] = ()  # as they are matched
+    spellings: Mapping[str, str] = field(default_factory=dict)  # of the cells that are shown in another form
 
     kind = "levels"
 
@@ -33,16 +32,13 @@ class Levels:
     def term_names(self) -> list[str]:
         return [f"{self.name}={level}" for level in self.levels]
 
-    @cached_property
-    def cells(self) -> tuple[str, ...]:
-        return tuple(map(level_of, self.levels))
-
     def encode(self, batch: Batch) -> Coded:
         labels = batch.labels[self.name]
         return Coded(labels.levels, labels.codes)
 
     def closed(self, cells: Sequence[str]) -> Self:
-        return replace(self, levels=tuple(self.spellings.get(level, level) for level in sorted(cells)))
+        ordered = tuple(sorted(cells, key=(lambda cell: self.spellings.get(cell, cell)) if self.spellings else None))
+        return replace(self, levels=tuple(map(self.spellings.get, ordered, ordered)), cells=ordered)
 
     def effects(self, estimates: Vector, means: Vector) -> Vector:
         return estimates - estimates @ means

@@ -11,10 +11,10 @@ from typing import Literal, Self
 import numpy as np
 
 from ridgecli.arrays import Matrix, Vector
-from ridgecli.moments.level_sums import positions
 from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.dates import DAYS_PER_YEAR, SECONDS_PER_DAY
-from ridgecli.tables.values.labels import MISSING, level_of
+from ridgecli.tables.values.identity import MISSING
+from ridgecli.vocabulary import positions
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 DAYS_PER_CYCLE = {"season": DAYS_PER_YEAR, "hour": 1.0}
@@ -171,7 +171,7 @@ class Indicators(Margin):
             codes = positions([*WEEKDAYS, MISSING], self.levels)[weekdays]
         else:
             labels = batch.as_labels(self.column)
-            codes = positions(labels.levels, list(map(level_of, self.levels)))[labels.codes]
+            codes = positions(labels.levels, self.levels)[labels.codes]
         values: Matrix = (codes == np.arange(self.size)[:, None]).astype(float)
         values[0, codes < 0] = np.nan
         return values

@@ -30,7 +30,12 @@ def _dump_block(block: Block) -> dict[str, Any]:
     if isinstance(block, Basis):
         return {"kind": "basis", "margins": list(map(_dump_margin, block.margins))}
     if isinstance(block, Levels):
-        return {"kind": "levels", "column": block.name, "levels": block.levels}
+        return {
+            "kind": "levels",
+            "column": block.name,
+            "levels": block.levels,
+            "cells": None if block.cells == block.levels else block.cells,
+        }
     return {"kind": "cells", "columns": block.columns, "cells": [cell.split(JOINER) for cell in block.cells]}
 
 
@@ -43,7 +48,10 @@ def _load_block(record: Any) -> Block:
         expect(len(record["margins"]) in (1, 2), "a basis needs one or two margins")
         return Basis(tuple(map(_load_margin, record["margins"])))
     if record["kind"] == "levels":
-        return Levels(typed(record["column"], str), texts(record["levels"]))
+        levels = texts(record["levels"])
+        cells = levels if record["cells"] is None else texts(record["cells"])
+        expect(len(cells) == len(levels), "a column's levels are incomplete")
+        return Levels(typed(record["column"], str), levels, cells)
     expect(record["kind"] == "cells" and len(record["columns"]) in (1, 2), "a block is of an unknown kind")
     return Cells(texts(record["columns"]), tuple(JOINER.join(texts(cell)) for cell in record["cells"]))
 

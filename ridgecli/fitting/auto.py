@@ -1,14 +1,14 @@
 """`--auto`: grows a fit on the sample, adding the curves, values and pairs that its residuals call for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ridgecli.data.copies import merge_copies
-from ridgecli.data.folds import choose_scheme
 from ridgecli.data.sample import Sample
 from ridgecli.design import choices
 from ridgecli.design.basis import Basis
@@ -29,13 +29,13 @@ PAIRS_PER_ROUND = 12
 # A block is let go if its variance is under this share of the noise's.
 NEGLIGIBLE = 3e-4
 # Every row costs the square of the terms in time, and every group and fold costs it in memory.
-MOST_TERMS, TERMS_AT_ANY_SIZE = 800, 500
-PRODUCTS_IN_ALL, CELLS_IN_ALL_SUMMARIES = 4e10, 1.5e7
+MOST_TERMS, TERMS_AT_ANY_SIZE, LEAST_TERMS = 800, 500, 40
+PRODUCTS_IN_ALL, CELLS_IN_ALL_SUMMARIES = 4e10, 6e6
 
 
 def choose_blocks(sample: Sample, asked: Sequence[Block]) -> list[Block]:
     """The targets share one design, which has the blocks that any of them needs."""
-    batch, room = sample.batch, _room(sample)
+    batch, budget = sample.batch, _budget(sample, sum(len(block.term_names) for block in asked))
     features = len(batch.names) - len(sample.roles.targets)
     chosen: dict[tuple[str, tuple[str, ...]], Block] = {}
     for target in range(features, len(batch.names)):
@@ -44,26 +44,34 @@ def choose_blocks(sample: Sample, asked: Sequence[Block]) -> list[Block]:
         own = own.take(~np.isnan(own.numbers[:, -1]))
         if own.rows <= 2 * choices.LEAST_ROWS:
             continue
-        share = room // min(len(batch.names) - target, 3)
+        share = budget._replace(terms=budget.terms // min(len(batch.names) - target, 3))
         for block in _Search(sample, merge_copies(own), asked, share).blocks():
             if (block.kind, block.effect) not in chosen:
                 chosen[block.kind, block.effect] = block
-                room -= len(block.term_names)
+                budget = budget._replace(terms=budget.terms - len(block.term_names))
     return [*asked, *chosen.values()]
 
 
-def _room(sample: Sample) -> int:
-    groups = len(sample.batch.by.levels) if sample.batch.by else 1
-    folds = choose_scheme(sample.roles.options, rows_are_kept=False).folds or 1
+class _Budget(NamedTuple):
+    terms: int
+    id_values: int  # on top of those
+
+
+def _budget(sample: Sample, asked_terms: int) -> _Budget:
     worthwhile = np.clip(min(sample.rows / 2, math.sqrt(PRODUCTS_IN_ALL / sample.rows)), TERMS_AT_ANY_SIZE, MOST_TERMS)
-    return int(min(worthwhile, math.sqrt(CELLS_IN_ALL_SUMMARIES / groups / folds)))
+    id_values = min(MOST_VALUES, sample.batch.rows // ROWS_PER_VALUE)
+    if sample.summaries == 1:
+        return _Budget(int(min(worthwhile, max(CELLS_IN_ALL_SUMMARIES / sample.plain_terms, LEAST_TERMS))), id_values)
+    affordable = max(
+        math.sqrt(CELLS_IN_ALL_SUMMARIES / sample.summaries) - sample.plain_terms - asked_terms, LEAST_TERMS
+    )
+    return _Budget(int(min(worthwhile, affordable)), int(np.clip(affordable - worthwhile, 0, id_values)))
 
 
 class _Search:
-    def __init__(self, sample: Sample, batch: Batch, asked: Sequence[Block], room: int) -> None:
-        self.batch, self.asked, self.most = batch, asked, room
+    def __init__(self, sample: Sample, batch: Batch, asked: Sequence[Block], budget: _Budget) -> None:
+        self.batch, self.asked, self.budget = batch, asked, budget
         self.is_small = sample.rows < 3 * sample.batch.rows
-        self.ids: set[Block] = set()
         # A column whose penalty or sign the user has set is left as it is, or a curve or a pair could undo that.
         settled = {name for names in sample.roles.patterns.values() for name in names}
         self.numbers = [line for line in sample.design.blocks if isinstance(line, Number) and line.name not in settled]
@@ -72,26 +80,37 @@ class _Search:
         self.trial, self.plain = start_trial(batch, {name for block in asked for name in block.columns})
         self.sides = {line.name: side for line in self.numbers if (side := choices.side(batch, line.name))}
         self.curved = [name for name, side in self.sides.items() if side.waves > 1]
-        self.steps = int(max(min(STEPS_OF_ALL_CURVES / max(len(self.curved), 1), batch.rows / 3), LEAST_STEPS))
+        steps = min(
+            min(STEPS_OF_ALL_CURVES, budget.terms // 2) / max(len(self.curved), 1), sample.rows / sample.groups / 3
+        )
+        self.steps = int(max(min(steps, batch.rows / 3), LEAST_STEPS))
         self.chosen: list[Block] = []
+        self.ids: set[Block] = set()
 
     def blocks(self) -> list[Block]:
-        gaps = filter(None, (choices.gap_indicator(self.batch, line.name) for line in self.numbers))
-        first: list[Block] = [Basis((margin,)) for margin in islice(gaps, self.room // 4)]
-        if not self.is_crowded and len(self.curved) * self.steps <= self.room // 2:
-            first += self._curves(self.curved, self.steps)
-        self._add(first, given=[*self.plain, *self.asked])
-        if not self.trial.is_exact:
-            self._add(self._bent())
-            self._add([*self._bent(), *self._values()])
-        if not self.trial.is_exact:
-            self._add([*self._bent(), *self._pairs(self.room * 2 // 3)])
-        last = [] if self.trial.is_exact else [*self._bent(), *self._pairs(self.room)]
+        self._add(self._opening(), given=[*self.plain, *self.asked])
+        # Each better fit may show a bend that the last one hid, so every stage looks for curves again.
+        stages: list[Callable[[], list[Block]]] = [
+            list,
+            self._values,
+            lambda: self._pairs(self.room * 2 // 3),
+            lambda: self._pairs(self.room),
+        ]
+        last: list[Block] = []
+        for stage in stages:
+            self._add(last)
+            last = [] if self.trial.is_exact else [*self._bent(), *stage()]
         # One more trial would only tell which of the last blocks to let go, and that pays only on a large table.
-        if self.is_small:
-            return [*map(self._with_gap_rule, self._useful()), *last]
-        self._add(last)
-        return list(map(self._with_gap_rule, self._useful()))
+        if not self.is_small:
+            self._add(last)
+        return [*map(self._with_gap_rule, self._useful()), *(last if self.is_small else [])]
+
+    def _opening(self) -> list[Block]:
+        gaps = filter(None, (choices.gap_indicator(self.batch, line.name) for line in self.numbers))
+        blocks: list[Block] = [Basis((margin,)) for margin in islice(gaps, max(self.room, 0) // 4)]
+        if not self.is_crowded and len(self.curved) * self.steps <= self.room // 2:
+            blocks += self._curves(self.curved, self.steps)
+        return blocks
 
     def _with_gap_rule(self, block: Block) -> Block:
         if isinstance(block, Basis) and block.kind == "gap" and isinstance(margin := block.margins[0], Indicators):
@@ -105,11 +124,11 @@ class _Search:
 
     @property
     def room(self) -> int:
-        """Blocks that have proved useless take none of it, and nor do the values of a clear id."""
+        """What is left of the budget. Blocks that have proved useless take none of it."""
         first = len(self.plain) + len(self.asked)
         counted = set(self._useful()) - self.ids
         sizes = zip(self.chosen, self.trial.design.sizes[first:], strict=True)
-        return self.most - sum(size for block, size in sizes if block in counted)
+        return self.budget.terms - sum(size for block, size in sizes if block in counted)
 
     def _add(self, blocks: Sequence[Block], given: Sequence[Block] = ()) -> None:
         self.chosen += blocks
@@ -145,7 +164,7 @@ class _Search:
                 if 3 < len(values) <= self.batch.rows / ROWS_PER_VALUE:
                     found.append((values_score(codes, self.trial.residuals), len(values), line.name))
         blocks: list[Block] = []
-        for_ids, for_others = min(MOST_VALUES, self.batch.rows // ROWS_PER_VALUE), self.room // 2
+        for_ids, for_others = self.budget.id_values, self.room // 2
         for score, size, name in sorted(found, reverse=True):
             if score > SCORE_OF_AN_ID and size <= for_ids:
                 for_ids -= size

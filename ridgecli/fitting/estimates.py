@@ -28,7 +28,7 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
     return Fit(
         method=options.method,
         target=dataset.scope.target,
-        group=dataset.scope.group,
+        group=dataset.scope.label,
         rows=problem.rows,
         has_intercept=problem.intercept,
         log_target=options.log_target,

@@ -2,6 +2,8 @@
 
 A block's coefficients, each times its unit, are taken to be drawn from N(0, τ²). Its penalty is then σ²/(nτ²), and
 MacKay's fixed point for τ² is the block's sum of squares over its degrees of freedom.
+
+Here σ²/τ² is the block's strength. A term's cost, (unit/scale)², turns that into its penalty on the correlation matrix.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +17,7 @@ from ridgecli.design.basis import Basis
 from ridgecli.design.design import Design
 from ridgecli.design.penalties import line_scales
 from ridgecli.linalg.inverse import LEAST_LEARNED_PENALTY
+from ridgecli.linalg.penalties import TermPenalties
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.solve import Solution
 from ridgecli.options import Options
@@ -143,6 +146,12 @@ def with_learned_rates(
     ]
     learned = learn(parts, solver, on_round=lambda: options.report("learning rates"))
     return [solution.problem for solution in learned.solutions]
+
+
+def relearned(part: Problem, dataset: Dataset, penalties: TermPenalties, solver: Solver) -> Problem:
+    """A fold's training rows, with the rates that they alone give. `penalties` are those that the options set."""
+    rows = part.rows * dataset.for_validation.effective_rows / dataset.for_validation.problem.rows
+    return learn([Part(part.with_penalties(penalties), dataset.design, rows)], solver).solutions[0].problem
 
 
 def _measure(priors: Sequence[_Prior], strengths: Vector) -> tuple[Vector, Vector, float]:

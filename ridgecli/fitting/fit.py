@@ -15,7 +15,7 @@ from ridgecli.data.read import TableData
 from ridgecli.design.penalties import term_penalties
 from ridgecli.errors import DataError
 from ridgecli.fitting.estimates import record_fit, with_effects
-from ridgecli.fitting.evidence import with_learned_rates
+from ridgecli.fitting.evidence import relearned, with_learned_rates
 from ridgecli.fitting.optimism import tuning_charge
 from ridgecli.fitting.penalty import Penalty, multiple_of_learned, sized_penalty, stated_lam, validated_penalty
 from ridgecli.fitting.validation import Charged, Validator, validator_for
@@ -84,8 +84,13 @@ def _fit_with_derived_terms(
     # Degrees of freedom or a norm that suit the whole model say nothing of its lines.
     plain = replace(options, auto=False, curve=(), interact=(), calendar=(), df=None, norm_budget=None)
     lines = list(_tune([dataset.without_derived_terms() for dataset in datasets], table, plain, whole_path=False))
+    rates_saw_all = options.learns_rates and not _learns_in_folds(datasets, options)
     chosen = [
-        tuned._replace(validator=Charged(tuned.validator, tuning_charge(tuned.dataset, tuned.solution, options)))
+        tuned._replace(
+            validator=Charged(
+                tuned.validator, tuning_charge(tuned.dataset, tuned.solution, rates_saw_all, options.auto)
+            )
+        )
         for tuned in _tune(datasets, table, options, whole_path)
     ]
     notes: tuple[str, ...] = ()
@@ -112,6 +117,11 @@ def _may_be_clearly_worse(chosen: Sequence[_Tuned], lines: Sequence[_Tuned]) -> 
     return error > WORSE * lines_error or error + STANDARD_ERRORS * math.sqrt(variance) > CLEARLY_WORSE * lines_error
 
 
+def _learns_in_folds(datasets: Sequence[Dataset], options: Options) -> bool:
+    """Groups share their rates, which one group's fold could not learn again."""
+    return options.learns_rates and len(datasets) == 1 and bool(datasets[0].scope.scheme.folds)
+
+
 def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole_path: bool) -> Iterator[_Tuned]:
     solver = solver_for(options.method)
     problems = [
@@ -120,6 +130,7 @@ def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole
         )
         for dataset in datasets
     ]
+    given = problems[0].penalties
     if options.learns_rates:
         problems = with_learned_rates(datasets, problems, solver, options)
     stated = [stated_lam(options, problem) for problem in problems]
@@ -129,7 +140,9 @@ def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole
 
     def path_of(solution: Solution, part: Problem) -> Path:
         """The path of the solution's own problem, or of some of its rows."""
-        if part is not solution.problem:
+        if part is not solution.problem and _learns_in_folds(datasets, options):
+            solution = solver(relearned(part, datasets[0], given, solver), solution.lam)
+        elif part is not solution.problem:
             solution = solver(part.with_penalties(solution.problem.penalties), solution.lam)
         return solution.path if whole_path else Refits(solution)
 
@@ -147,7 +160,7 @@ def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole
         if stated[0] is not None:
             penalty = Penalty(solution.lam, "user")
         else:
-            penalty = shared or sized_penalty(options, solution, dataset.scope.group)
+            penalty = shared or sized_penalty(options, solution, dataset.scope.label)
         yield _Tuned(
             dataset,
             solution if penalty.lam == solution.lam else solver(solution.problem, penalty.lam),

@@ -9,7 +9,6 @@ import numpy as np
 from ridgecli.data.dataset import Dataset
 from ridgecli.fitting.effects import importance
 from ridgecli.linalg.solve import Solution
-from ridgecli.options import Options
 
 # Set by simulation, for a block at the level of the noise.
 DF_OF_A_RATE, DF_OF_A_CHOICE = 0.8, 2.0
@@ -17,7 +16,7 @@ DF_OF_A_RATE, DF_OF_A_CHOICE = 0.8, 2.0
 HALF_CHARGED = 10
 
 
-def tuning_charge(dataset: Dataset, solution: Solution, options: Options) -> float:
+def tuning_charge(dataset: Dataset, solution: Solution, for_rates: bool, for_choices: bool) -> float:
     """The factor by which the validation MSE falls short."""
     design, rows = dataset.design, dataset.for_validation.effective_rows
     standardised, term_df, noise = solution.coefficients, solution.term_df, solution.route.mse / rows
@@ -28,6 +27,6 @@ def tuning_charge(dataset: Dataset, solution: Solution, options: Options) -> flo
             importance(solution, standardised, np.arange(span.start, span.stop)) ** 2,
         )
         weakness = 1 / (1 + variance / (HALF_CHARGED * noise * max(df, 1) + 1e-300))
-        is_chosen = options.auto and block.kind in ("pair", "values")
-        extra_df += weakness * min(df, 1) * (DF_OF_A_RATE * options.learns_rates + DF_OF_A_CHOICE * is_chosen)
+        is_chosen = for_choices and block.kind in ("pair", "values")
+        extra_df += weakness * min(df, 1) * (DF_OF_A_RATE * for_rates + DF_OF_A_CHOICE * is_chosen)
     return 1 + 2 * extra_df / rows

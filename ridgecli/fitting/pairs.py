@@ -15,6 +15,7 @@ from ridgecli.fitting.trial import Trial
 from ridgecli.tables.values.batch import Batch
 
 MOST_SIDES, SCREENED_WAVES, SCREENED_LEVELS = 60, 3, 30
+LEAST_IDS, DF_PER_ID = 20, 0.4
 TERMS_PER_PAIR, WAVES_PER_SIDE, LEAST_SCORE, NEAR_COPY = 150, 12, 1.5, 0.95
 
 
@@ -44,7 +45,7 @@ def _best_sides(trial: Trial, curves: Sequence[Margin], texts: Collection[str]) 
     for block, importance, df in zip(trial.design.blocks, trial.importances.tolist(), trial.df, strict=True):
         importances.update(dict.fromkeys(block.effect, importance))
         # A number whose many values each have an effect of their own is an id.
-        if block.kind == "values" and df > 0.4 * len(block.term_names) > 8:
+        if block.kind == "values" and len(block.term_names) > LEAST_IDS and df > DF_PER_ID * len(block.term_names):
             as_levels += block.columns
     sides += filter(None, (_indicators(trial.batch, name, TERMS_PER_PAIR) for name in as_levels))
     kept = sorted(sides, key=lambda side: -importances[side.name])[:MOST_SIDES]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgecli.data.limits import check_derived_terms
+from ridgecli.data.limits import check_derived_terms, check_summaries
 from ridgecli.data.read import Needs, TableData, read
 from ridgecli.data.sample import Sample
 from ridgecli.design import choices
@@ -38,12 +38,13 @@ def _derived_blocks(sample: Sample) -> list[Block]:
         *_calendars(sample),
         *(block for pair in sample.roles.asked.pairs for block in _pair(sample, pair)),
     ]
-    check_derived_terms(Design([*sample.design.blocks, *blocks]), sample.rows)
+    check_derived_terms(design := Design([*sample.design.blocks, *blocks]), sample.rows)
+    check_summaries(design.basis_terms, sample.summaries)
     return choose_blocks(sample, blocks) if sample.roles.options.auto else blocks
 
 
 def _curves(sample: Sample) -> Iterator[Block]:
-    steps = int(np.clip(sample.batch.rows // 5, 3, MOST_STEPS_ASKED_FOR))
+    steps = int(np.clip(sample.rows // sample.groups // 5, 3, MOST_STEPS_ASKED_FOR))
     for name in sample.roles.asked.curves:
         if margin := choices.curve(sample.batch, name, steps):
             yield Basis((margin,))

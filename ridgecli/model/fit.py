@@ -1,5 +1,6 @@
 """One fitted regression. An undefined number is NaN."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,8 +21,10 @@ class Training:
     weights: str | None
     separator: str | None
     decimal: str  # assumed again for a file with the same separator, where its own cells leave it open
+    units: Mapping[str, str]  # the per cent or currency sign of each column that had one
     na: tuple[str, ...]
     notes: tuple[str, ...]
+    has_exact_levels: bool = False  # its levels were told apart by their spelling
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
+from ridgecli.tables.values.identity import exact_level_of
+
 
 def _from_version_1(document: Any) -> Any:
     """Features become blocks, and each term's rows and penalty per unit of λ are spelled out."""
+    document.update(units={}, exact_levels=True)
     for fit in document["fits"]:
         blocks = []
         for feature in fit.pop("features"):
-            own = {"kind": "levels", "levels": feature["levels"]}
+            own = {
+                "kind": "levels",
+                "levels": feature["levels"],
+                "cells": list(map(exact_level_of, feature["levels"] or ())),
+            }
             if feature["levels"] is None:
                 own = {"kind": "number", "log": False, "date_format": None}
             blocks.append({"column": feature["name"], **own})

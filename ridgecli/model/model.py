@@ -143,7 +143,7 @@ class Model(Result):
             else:
                 frame.insert(at, name, [cell for part in parts for cell in part.kept[at].to_pylist()])
         _warn(prediction.notes)
-        return frame["prediction"] if frame.shape[1] == 1 else frame
+        return frame[prediction.names[0]] if frame.shape[1] == 1 else frame
 
     def score(self, data: Data, **options: Any) -> "pd.DataFrame":
         """RMSE, MAE and R² on labelled rows, a row per target."""

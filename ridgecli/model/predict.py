@@ -1,6 +1,7 @@
 """A model applied to a table, a chunk at a time and in order: read → encode → predict."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -23,7 +24,9 @@ from ridgecli.tables.csv.source import Expectation
 from ridgecli.tables.table import Part, Table
 from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.decoder import Decoded, Selection
-from ridgecli.tables.values.labels import MISSING
+from ridgecli.tables.values.identity import MISSING, aliases, identity, remembered
+from ridgecli.tables.values.labels import Labels
+from ridgecli.tables.values.written import Written
 
 _NOTES: dict[Event, str] = {
     "refitted": "with gaps: predicted by the ridge fit on the columns present",
@@ -53,12 +56,25 @@ class Prediction:
         self.first, self.training, self.data, self.labelled = fits[0], training, data, labelled
         self.options = replace(options, na=(*training.na, *options.na))
         refit = options.missing_in_prediction == "refit"
-        self.predictors = {name: Predictor(list(own), refit) for name, own in groupby(fits, lambda fit: fit.target)}
+        rule = identity((), training.has_exact_levels)
+        self.predictors = {
+            name: Predictor(list(own), refit, rule) for name, own in groupby(fits, lambda fit: fit.target)
+        }
         self.targets = list(self.predictors)
-        self.names = ["prediction"] if len(self.targets) == 1 else [f"prediction_{target}" for target in self.targets]
+        self.names = (
+            [options.name] if len(self.targets) == 1 else [f"{options.name}_{target}" for target in self.targets]
+        )
         self.kept: dict[str, int] = {}  # with their positions
         self.notes: list[str] = []
         self._weights: str | None = None
+        self._identity = remembered(identity(self.options.na, training.has_exact_levels))
+        tables = self.predictors[self.targets[0]].tables[: len(self.first.design.texts)]
+        known: dict[str, Collection[str]] = {table.block.name: table.codes for table in tables}
+        known |= {training.by: self.predictors[self.targets[0]].groups} if training.by else {}
+        self._aliases = {} if training.has_exact_levels else {name: aliases(levels) for name, levels in known.items()}
+        self._sizes = np.fmax.reduce(
+            [np.fmax(-fit.per_term.low, fit.per_term.high)[fit.design.is_number] for fit in fits]
+        )
         self._lines = [block for block in self.first.design.blocks if isinstance(block, Number)]
         self._logged = [block.name for block in self._lines if block.is_logged]
 
@@ -81,25 +97,47 @@ class Prediction:
                 columns = [name for kind, name in events if kind == event and name is not None]
                 self.notes.append(f"{counted(events[event, None], 'row')} {note.format(listed(columns, 3))}")
 
+    def parts(self) -> Iterator[dict[str, Any]]:
+        """The output's columns, some rows at a time."""
+        for part in self:
+            yield dict(zip([*self.kept, *self.names], [*part.kept, *part.values.T], strict=True))
+
     def _select(self, table: Table) -> Selection:
         design, training = self.first.design, self.training
         self.kept = {table.names.names[at]: at for at in table.names.many(self.options.keep, "--keep")}
         if clash := set(self.kept) & set(self.names):
-            raise UsageError(f"--keep {listed(clash)} would repeat the name of the result", "rename that column")
+            raise UsageError(f"--keep {listed(clash)} would repeat the name of the result", "name the result with --as")
         targets = self.targets if self.labelled else []
         if targets and training.weights and table.names.find(training.weights):
             self._weights = training.weights
             self.notes.append(f"rows are weighted by {quoted(training.weights)}, as in training")
         numbers = [*design.numbers, *targets, *filter(None, [self._weights])]
         booleans = [name for name in targets if table.column(name, "the model").boolean]
+        trained = {
+            line.name: Written(
+                training.decimal, training.units.get(line.name, ""), math.exp(size) if line.is_logged else size
+            )
+            for line, size in zip(self._lines, self._sizes.tolist(), strict=True)
+        }
+        # A column of 0 and 1 may come back as true and false.
+        booleans += [name for name in trained if trained[name].size == 1 and table.column(name, "the model").boolean]
         dates = {block.name: block.date_format for block in self._lines if block.date_format}
-        return Selection(numbers, [*design.texts, *filter(None, [training.by])], list(self.kept), booleans, dates=dates)
+        return Selection(
+            numbers,
+            [*design.texts, *filter(None, [training.by])],
+            list(self.kept),
+            booleans,
+            dates=dates,
+            written=trained,
+            has_exact_levels=training.has_exact_levels,
+        )
 
     def _predict(self, part: Part) -> tuple[Predicted, Events, ReadCounts]:
         decoded, names = part.decoder.decode(part.piece()), self.first.design.numbers
         numbers, rest = decoded.numbers[:, : len(names)], decoded.numbers[:, len(names) :]
         numbers = with_logarithms(names, numbers, self._logged, (), np.ones(len(numbers), bool), decoded)
-        batch = Batch(names, numbers, decoded.labels, by=decoded.labels.get(self.training.by or ""))
+        labels = {name: self._identified(name, cells) for name, cells in decoded.labels.items()}
+        batch = Batch(names, numbers, labels, by=labels.get(self.training.by or ""))
         weights = checked_weights(self._weights, rest[:, -1], rest[:, :-1], decoded) if self._weights else None
         if self.options.missing_in_prediction == "error":
             self._refuse_gaps(batch, decoded)
@@ -114,6 +152,10 @@ class Prediction:
                 np.exp(values, out=values)
         predicted = Predicted(list(map(decoded.texts, self.kept)), values, rest[:, : len(self.targets)], weights)
         return predicted, events, ReadCounts.of(decoded, part.file)
+
+    def _identified(self, name: str, cells: Labels) -> Labels:
+        labels, others = cells.identified(self._identity), self._aliases.get(name)
+        return labels.identified(lambda level: others.get(level, level)) if others else labels
 
     def _refuse_gaps(self, batch: Batch, decoded: Decoded) -> None:
         """An empty text cell is no gap where training had such cells too."""

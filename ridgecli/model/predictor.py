@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Literal, TypeAlias
 
@@ -10,9 +11,10 @@ import numpy as np
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.model.fit import Fit
 from ridgecli.model.gaps import CELLS_AT_ONCE, Refitter
-from ridgecli.moments.level_sums import Coded, positions
+from ridgecli.moments.level_sums import Coded
 from ridgecli.tables.values.batch import Batch, rows_by_key
-from ridgecli.tables.values.labels import level_of
+from ridgecli.tables.values.identity import MISSING, Identity
+from ridgecli.vocabulary import positions
 
 Event: TypeAlias = Literal["refitted", "filled", "no correlations", "new level", "far out", "new group"]
 # Rows counted by what happened to them, and by that together with the column.
@@ -42,9 +44,9 @@ class CellEffects:
 
 
 class Predictor:
-    def __init__(self, fits: Sequence[Fit], refit: bool) -> None:
+    def __init__(self, fits: Sequence[Fit], refit: bool, identity: Identity) -> None:
         self.fits, self.refit, self.design = fits, refit, fits[0].design
-        self.groups = [level_of(fit.group or "") for fit in fits]
+        self.groups = [identity(fit.group or "") for fit in fits]
         self.tables = [CellEffects(fits, number) for number in range(len(self.design.coded))]
         self.estimates, self.means, low, high, scales = (
             np.array([getattr(fit.per_term, name)[~fit.design.is_coded] for fit in fits])
@@ -55,6 +57,22 @@ class Predictor:
         self.middles = np.where(high > low, (low + high) / 2 - self.means, 0)[lines]
         self.reach = np.where(high > low, 1.5 * (high - low), np.inf)[lines]
         self.needs_refit = (scales[lines] > 0) & ~self.design.learned_gaps
+        self.values = {
+            table.block.columns[0]: np.sort([float(cell) for cell in table.codes if cell != MISSING])
+            for table in self.tables
+            if table.block.kind == "values" and len(table.codes) > 1
+        }
+        # A new value is worth a note only where the values tell much, as those of an id do.
+        scales_of = {
+            block.effect: scale
+            for (block, _), scale in zip(self.design.derived, fits[0].block_scales, strict=True)
+            if block.kind == "values"
+        }
+        self.noted = [
+            at
+            for at, table in enumerate(self.tables)
+            if table.block.kind == "levels" or scales_of.get(table.block.effect, 0) > fits[0].quality.rmse / 2
+        ]
         self.at_means = np.array([fit.at_means for fit in fits])
         self.refitter = cache(lambda group: Refitter(fits[group]))
 
@@ -76,7 +94,7 @@ class Predictor:
         return values, events
 
     def _predict(self, batch: Batch, groups: Indices, has_gaps: bool) -> tuple[Vector, Events]:
-        encoded, events = self.design.encode(batch), Events()
+        encoded, events = self.design.encode(batch := self._snapped(batch)), Events()
         # With one group, its row of each array serves all the rows as it is.
         each = groups if batch.by else slice(0, 1)
         deviations = encoded.numbers - self.means[each]
@@ -96,7 +114,12 @@ class Predictor:
             values += effects
             if at < len(self.design.texts):
                 absent[at] = unseen[at] & batch.labels[table.block.name].is_missing()
-        _count(events, "new level", self.design.texts, (unseen & ~absent)[: len(self.design.texts)].T)
+        _count(
+            events,
+            "new level",
+            [self.tables[at].block.columns[0] for at in self.noted],
+            (unseen & ~absent)[self.noted].T,
+        )
 
         incomplete |= absent.any(axis=0)
         refitted = np.flatnonzero(incomplete & self.refit)
@@ -110,6 +133,16 @@ class Predictor:
             for some in np.array_split(rows, min(len(rows), 1 + len(rows) * len(fit.design.names) // CELLS_AT_ONCE)):
                 values[some] = self._refit(group, batch.take(some), unseen[:, some], absent[:, some])
         return values, events
+
+    def _snapped(self, batch: Batch) -> Batch:
+        """A value that has been through single precision is still the value that training saw."""
+        numbers = batch.numbers.copy(order="K") if self.values else batch.numbers
+        for name, known in self.values.items():
+            cells = numbers[:, batch.names.index(name)]
+            nearest = known[np.searchsorted((known[:-1] + known[1:]) / 2, cells)]
+            is_same = (np.abs(cells - nearest) <= 1.2e-7 * np.abs(nearest)) & (nearest != np.round(nearest))
+            np.copyto(cells, nearest, where=is_same)
+        return replace(batch, numbers=numbers)
 
     def _count_far(self, events: Events, deviations: Matrix, each: slice | Indices) -> None:
         if isinstance(each, slice):

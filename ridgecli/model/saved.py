@@ -30,6 +30,8 @@ def save(fits: Sequence[Fit], training: Training, path: str | os.PathLike[str]) 
         "weights": training.weights,
         "separator": training.separator,
         "decimal": training.decimal,
+        "units": training.units,
+        "exact_levels": training.has_exact_levels,
         "na": training.na,
         "reading_notes": training.notes,
         "fits": list(map(_dump_fit, without_single_rows(fits))),
@@ -67,6 +69,8 @@ def _load_model(document: Any) -> tuple[tuple[Fit, ...], Training]:
         weights=typed(document["weights"], str | None),
         separator=typed(document["separator"], str | None),
         decimal=document["decimal"],
+        units={name: typed(unit, str) for name, unit in document["units"].items()},
+        has_exact_levels=typed(document["exact_levels"], bool),
         na=texts(document["na"]),
         notes=texts(document["reading_notes"]),
     )

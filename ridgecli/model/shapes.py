@@ -14,9 +14,9 @@ from ridgecli.design.levels import Levels
 from ridgecli.design.margins import DAYS_PER_CYCLE, WEEKDAYS, Curve, Cycle, Indicators
 from ridgecli.design.number import Number
 from ridgecli.model.fit import Fit
-from ridgecli.moments.level_sums import positions
 from ridgecli.tables.values.batch import Batch
-from ridgecli.tables.values.labels import Labels, level_of
+from ridgecli.tables.values.labels import Labels
+from ridgecli.vocabulary import positions
 
 POINTS = 97
 
@@ -54,11 +54,11 @@ def _axis(fit: Fit, name: str, blocks: Sequence[Block]) -> Axis:
             # Day 4 was a Monday.
             return _of_numbers(name, margin.column, "weekday", 4.0 + positions(margin.levels, WEEKDAYS), margin.levels)
         if isinstance(margin, Indicators) and margin.of == "level":
-            return _of_levels(name, margin.levels)
+            return _of_levels(name, margin.levels, fit.design.shown(name, margin.levels))
     at = fit.design.effects[name,][0]
     plain, term = fit.design.blocks[at], fit.design.spans[at].start
     if isinstance(plain, Levels):
-        return _of_levels(name, plain.levels)
+        return _of_levels(name, plain.cells, plain.levels)
     assert isinstance(plain, Number)
     ends = np.nan_to_num([fit.per_term.low[term], fit.per_term.high[term]], nan=fit.per_term.means[term])
     points = np.linspace(ends[0], ends[1], POINTS)
@@ -84,9 +84,9 @@ def _of_numbers(name: str, column: str, kind: str, points: Vector, labels: Seque
     return Axis(name, kind, points, labels, Batch((column,), points[:, None]))
 
 
-def _of_levels(name: str, levels: Sequence[str]) -> Axis:
+def _of_levels(name: str, cells: Sequence[str], levels: Sequence[str]) -> Axis:
     codes = np.arange(len(levels))
-    rows = Batch((), np.empty((len(levels), 0)), {name: Labels(list(map(level_of, levels)), codes)})
+    rows = Batch((), np.empty((len(levels), 0)), {name: Labels(cells, codes)})
     return Axis(name, "levels", codes.astype(float), levels, rows)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from ridgecli.arrays import Indices, Matrix, Vector
+from ridgecli.vocabulary import union
 
 MOST_DENSE_PAIRS, FEW_LEVELS = 1 << 21, 40
 # The weight of each pair of levels: a matrix or, if that would be large, a sparse array.
@@ -23,7 +24,7 @@ class Coded(NamedTuple):
 
 @dataclass(frozen=True)
 class LevelSums:
-    levels: tuple[str, ...]
+    levels: Sequence[str]
     rows: Indices
     weights: Vector
     sums: Matrix  # per level, the weighted sum of each centred number column
@@ -43,7 +44,7 @@ class LevelMoments:
             size = len(column.levels)
             rows = np.bincount(codes[name], minlength=size)
             columns[name] = LevelSums(
-                tuple(column.levels),
+                column.levels,
                 rows,
                 (rows if weights is None else np.bincount(codes[name], weights, size)).astype(float),
                 _sums(codes[name], size, weighted),
@@ -61,8 +62,7 @@ class LevelMoments:
         columns, places = {}, {}
         for name in names:
             own = [part.columns[name] for part in parts]
-            levels = tuple(sorted({level for column in own for level in column.levels}))
-            places[name] = [positions(column.levels, levels) for column in own]
+            levels, places[name] = union([column.levels for column in own])
             weights, sums = np.zeros(len(levels)), np.zeros((len(levels), own[0].sums.shape[1]))
             rows = np.zeros(len(levels), int)
             for column, place in zip(own, places[name], strict=True):
@@ -117,7 +117,8 @@ def _add_joints(
     if shape[0] * shape[1] <= MOST_DENSE_PAIRS:
         joint = np.zeros(shape)
         for table, rows, columns in zip(tables, down, across, strict=True):
-            joint[... if table.shape == shape else np.ix_(rows, columns)] += table
+            is_aligned = table.shape == shape and (np.diff(rows) > 0).all() and (np.diff(columns) > 0).all()
+            joint[... if is_aligned else np.ix_(rows, columns)] += table
         return joint
     from scipy.sparse import coo_array
 
@@ -132,9 +133,3 @@ def _add_joints(
 def as_matrix(joint: Joint) -> Matrix:
     matrix: Matrix = joint if isinstance(joint, np.ndarray) else joint.toarray()
     return matrix
-
-
-def positions(levels: Sequence[str], among: Sequence[str]) -> Indices:
-    """Where each level stands in `among`, or −1."""
-    index = {level: position for position, level in enumerate(among)}
-    return np.array([index.get(level, -1) for level in levels], np.intp)

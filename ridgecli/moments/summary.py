@@ -72,7 +72,7 @@ class Summary:
 
 
 def summarise(numbers: Matrix, labels: Mapping[str, Coded], weights: Vector | None, keep_factor: bool) -> Summary:
-    """Summarise rows, using up `numbers`. Each text column's levels must be sorted."""
+    """Summarise rows, using up `numbers`."""
     weight = float(len(numbers) if weights is None else weights.sum())
     columns, indicators = centre(numbers, weights)
     if indicators is not None:

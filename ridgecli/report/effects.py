@@ -13,7 +13,7 @@ from ridgecli.model.shapes import Axis, Shape, shape_of
 from ridgecli.report.document import Column, Listing, Remark, Section
 from ridgecli.report.figures import bars, numbers
 
-EFFECTS_SHOWN, SPARK_WIDTH = 20, 13
+EFFECTS_SHOWN, SPARK_WIDTH, LONGEST_PAIR = 20, 13, 26
 _HEIGHTS = "▁▂▃▄▅▆▇█"
 
 
@@ -25,7 +25,10 @@ def effect_records(fit: Fit) -> list[dict[str, Any]]:
 
 def effect_name(fit: Fit, effect: tuple[str, ...]) -> str:
     first = fit.design.blocks[fit.design.effects[effect][0]]
-    return first.term_names[0] if isinstance(first, Number) else ":".join(effect)
+    if isinstance(first, Number):
+        return first.term_names[0]
+    # A long pair gets a space, so that it is broken there.
+    return ":".join(effect) if len(":".join(effect)) <= LONGEST_PAIR else ": ".join(effect)
 
 
 def effect_sections(fit: Fit, top: int | None) -> list[Section]:

@@ -1,10 +1,10 @@
 """Which reader a file needs, told from its first bytes."""
 
-import io
+import re
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +12,15 @@ import pyarrow as pa
 
 from ridgecli.errors import DataError, RidgeError, UsageError
 from ridgecli.options import Options
-from ridgecli.phrases import flag, listed, quoted
+from ridgecli.phrases import counted, flag, listed
 from ridgecli.tables.csv.source import Expectation, TextSource
+from ridgecli.tables.frames import FrameSource, read_stata, read_workbook
 from ridgecli.tables.grid import Source
-from ridgecli.tables.streams import Stream, open_stream, read_errors
-from ridgecli.tables.typed import ArrowSource, FrameSource, ParquetSource
+from ridgecli.tables.streams import Stream, open_stream, read_errors, unpacked_stream
+from ridgecli.tables.typed import ArrowSource, ParquetSource
+
+# Folders, and what archivers and publishers put beside a table.
+_NO_TABLE = re.compile(r"/$|(?:^|/)(?:\.|__MACOSX/|(?i:readme|licen[cs]e)[^/]*$)")
 
 
 def open_source(
@@ -32,9 +36,12 @@ def open_source(
         _refuse_options(options, "a DataFrame", "sep", "encoding", "no_header", "skip", "sheet")
         return FrameSource(data, "the DataFrame")
     stream = open_stream(data, closing, on_read)
+    if stream.signature.startswith(b"PK\x03\x04"):
+        stream = _unzipped(stream, closing)
     if stream.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         _refuse_options(options, "a workbook", "sep", "encoding")
-        return _workbook(stream, options, expect)
+        with _parser_errors(stream.name, "workbook"):
+            return read_workbook(stream.file.read(), stream.name, options, expect)
     with read_errors(stream.name):
         typed = _typed_source(stream, closing)
     if typed:
@@ -60,13 +67,10 @@ def _typed_source(stream: Stream, closing: ExitStack) -> Source | None:
         return ArrowSource(file.schema, map(file.get_batch, range(file.num_record_batches)), name)
     if signature.startswith(b"\xff\xff\xff\xff"):
         batches = pa.ipc.open_stream(stream.file)
-        return ArrowSource(batches.schema, batches, name)
+        return ArrowSource(batches.schema, _all_streams(batches, stream), name)
     if signature.startswith(b"<stata_dta>") or (signature[:1] in b"hinoqrs" and signature[1:3] in (b"\1\1", b"\2\1")):
-        import pandas as pd
-
-        return FrameSource(
-            _through_pandas(lambda: pd.read_stata(io.BytesIO(stream.file.read())), name, "Stata file"), name
-        )
+        with _parser_errors(name, "Stata file"):
+            return read_stata(stream.file.read(), name)
     return None
 
 
@@ -79,35 +83,35 @@ def _seekable(stream: Stream, closing: ExitStack) -> Any:
     return copy
 
 
-def _workbook(stream: Stream, options: Options, expect: Expectation) -> Source:
-    """A sheet is read as the text it would export, so that titles and headers follow the same rules."""
-    import pandas as pd
-
-    def read_sheet() -> tuple[list[str], bytes]:
-        with pd.ExcelFile(io.BytesIO(stream.file.read()), engine="calamine") as book:
-            sheets = [str(sheet) for sheet in book.sheet_names]
-            chosen = _sheet_number(sheets, options.sheet, stream.name)
-            cells = pd.read_excel(book, chosen, header=None, dtype=object, na_filter=False)
-        return sheets, cells.to_csv(header=False, index=False).encode()
-
-    sheets, text = _through_pandas(read_sheet, stream.name, "workbook; if it is a zip archive, pipe `unzip -p` in")
-    source = TextSource(Stream(stream.name, io.BytesIO(text), b"", None), replace(options, sep=","), expect)
-    if len(sheets) > 1 and options.sheet is None:
-        source.notes += (f"read the first of {len(sheets)} sheets, {quoted(sheets[0])} (--sheet picks another)",)
-    return source
+def _all_streams(batches: Any, stream: Stream) -> Iterator[Any]:
+    yield from batches
+    if stream.file.read(1):
+        raise DataError(f"{stream.name} goes on after the end of its Arrow stream", "name each stream as a file")
 
 
-def _sheet_number(sheets: list[str], wanted: str | None, name: str) -> int:
-    if wanted in sheets:
-        return sheets.index(wanted)
-    if wanted is None or (wanted.isdecimal() and 1 <= int(wanted) <= len(sheets)):
-        return int(wanted or 1) - 1
-    raise DataError(f"{name} has no sheet {quoted(wanted)}", f"give --sheet one of {listed(sheets, 8)}")
+def _unzipped(stream: Stream, closing: ExitStack) -> Stream:
+    """The one table in a zip archive, or else the archive itself if it is a workbook."""
+    import zipfile
+
+    with _parser_errors(stream.name, "zip archive or workbook"):
+        file = closing.enter_context(open(stream.path, "rb")) if stream.path else _seekable(stream, closing)  # noqa: SIM115
+        archive = zipfile.ZipFile(file)
+        if {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
+            file.seek(0)
+            return replace(stream, file=file)
+        members = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
+        if len(members) != 1:
+            message = f"{stream.name} holds {counted(len(members), 'file')}, where one table is expected"
+            raise DataError(
+                f"{message}: {listed(members)}".rstrip(": "), "unzip it, or pipe `unzip -p ARCHIVE FILE` in"
+            )
+        return unpacked_stream(stream.name, closing.enter_context(archive.open(members[0])))
 
 
-def _through_pandas(read: Callable[[], Any], name: str, expected: str) -> Any:
+@contextmanager
+def _parser_errors(name: str, expected: str) -> Iterator[None]:
     try:
-        return read()
+        yield
     except (RidgeError, MemoryError):
         raise
     except Exception as error:

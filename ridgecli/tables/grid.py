@@ -64,6 +64,12 @@ class Grid(Protocol):
     def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
         """The cells that are plainly numbers or empty (NaN), and a mask of those that need a closer look."""
 
+    def have_leading_zeros(self, columns: Indices) -> Mask:
+        """Per column, whether a cell is written like 007."""
+
+    def may_have_thousands(self, columns: Indices) -> Mask:
+        """Per column, whether a cell is written like 2.000, which is a whole number by either decimal mark."""
+
 
 # Called on a worker thread, where the costly part of reading is done.
 Piece: TypeAlias = Callable[[], Grid]
@@ -84,6 +90,7 @@ class Source(Protocol):
     names: tuple[str, ...]
     usual_mark: str  # the decimal mark where the cells do not settle it
     notes: tuple[str, ...]
+    index: frozenset[str]  # the columns that the format stores as its index
 
     @property
     def head(self) -> Grid:

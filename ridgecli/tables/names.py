@@ -19,7 +19,7 @@ def tidy(text: str) -> str:
 
 
 def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", tidy(name)).casefold()
+    return unicodedata.normalize("NFKC", tidy(name)).casefold().removeprefix("#").lstrip() or name
 
 
 class Names:

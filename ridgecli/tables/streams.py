@@ -81,8 +81,40 @@ def open_stream(path: str, closing: ExitStack, on_read: Callable[[int], None] | 
         file = io.BufferedReader(_Rejoined(signature, rest, on_read))
         if (unpacked := _decompressed(file, signature)) is None:
             return Stream(name, file, signature, path if is_file and path != STDIN else None)
-        signature = closing.enter_context(unpacked).read(SIGNATURE_BYTES)
-        return Stream(name, io.BufferedReader(_Rejoined(signature, unpacked)), signature, None)
+        return unpacked_stream(name, closing.enter_context(unpacked))
+
+
+def unpacked_stream(name: str, file: Any) -> Stream:
+    signature = file.read(SIGNATURE_BYTES)
+    return Stream(name, io.BufferedReader(_Rejoined(signature, file)), signature, None)
+
+
+class _XzStreams(io.RawIOBase):
+    """`lzma.LZMAFile` takes padding, or a damaged later stream, for the end of the file."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        import lzma
+
+        self.file, self.start, self.stream = file, lzma.LZMADecompressor, lzma.LZMADecompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            packed = b""
+            if self.stream.eof:
+                packed = self.stream.unused_data.lstrip(b"\0")
+                while not packed and (more := self.file.read(1 << 16)):
+                    packed = more.lstrip(b"\0")
+                if not packed:
+                    return 0
+                self.stream = self.start()
+            elif self.stream.needs_input and not (packed := self.file.read(1 << 16)):
+                raise EOFError("it ends in the middle of a stream")
+            if data := self.stream.decompress(packed, len(buffer)):
+                buffer[: len(data)] = data
+                return len(data)
 
 
 @contextmanager
@@ -97,7 +129,7 @@ def read_errors(name: str) -> Iterator[None]:
             raise DataError(f"cannot read {name}: {error.strerror}", "check the path") from error
         raise damaged(name, error) from error
     except Exception as error:
-        if type(error).__name__ in ("IsalError", "LZMAError"):
+        if type(error).__name__ in ("IsalError", "LZMAError", "BadZipFile"):
             raise damaged(name, error) from error
         raise
 
@@ -112,14 +144,11 @@ def _decompressed(file: BinaryIO, signature: bytes) -> Any:
 
         return igzip.IGzipFile(fileobj=file, mode="rb")  # type: ignore[no-untyped-call]
     if signature.startswith(b"BZh") and signature[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
-        import bz2
-
-        return bz2.BZ2File(file)
+        return pa.CompressedInputStream(file, "bz2")
     if signature.startswith(b"\xfd7zXZ\x00"):
-        import lzma
-
-        return lzma.LZMAFile(file)
-    if signature.startswith(b"\x28\xb5\x2f\xfd"):
+        return io.BufferedReader(_XzStreams(file))
+    # A zstd file may start with a frame that is to be skipped.
+    if signature.startswith(b"\x28\xb5\x2f\xfd") or (signature[1:4] == b"\x2a\x4d\x18" and signature[0] >> 4 == 5):
         return pa.CompressedInputStream(file, "zstd")
     return None
 

@@ -18,8 +18,10 @@ from ridgecli.tables.formats import open_source
 from ridgecli.tables.grid import Piece, Source, Span
 from ridgecli.tables.names import Names
 from ridgecli.tables.streams import STDIN
+from ridgecli.tables.typed import folder_columns
 from ridgecli.tables.values.decoder import Decoder, Selection
 from ridgecli.tables.values.kinds import Column, Judgement, date_format, judge
+from ridgecli.tables.values.written import Written, as_before
 
 _UNNAMED = re.compile(r"\(column \d+\)")
 
@@ -63,6 +65,10 @@ class Table:
         self.usual_mark = self._judgement.usual_mark
         self.separator = self.first.layout.separator if isinstance(self.first, TextSource) else None
         self.notes = list(self.first.notes)
+        # A folder that all of the files share tells no row from another.
+        folders = [folder_columns(item).items() if isinstance(item, str) else () for item in self.inputs]
+        shared = {key for key, value in folders[0] if all((key, value) in own for own in folders)}
+        self.index = self.first.index | shared.intersection(getattr(self.first, "folders", ()))
 
     def __enter__(self) -> Self:
         return self
@@ -72,7 +78,7 @@ class Table:
 
     def column(self, name: str, wanted_by: str) -> Column:
         """By a name that may differ from the table's in case, outer spaces or Unicode form."""
-        return self._judgement.columns[self.names.one(name, wanted_by)]
+        return self.columns[self.names.names[self.names.one(name, wanted_by)]]
 
     def _open(self, file: int, closing: ExitStack) -> Source:
         on_read = self._count_bytes if self._progress else None
@@ -113,6 +119,13 @@ class Table:
             name: names.one(name, wanted_by) for name in (*selection.numbers, *selection.labels, *selection.others)
         }
         columns = {name: judged.columns[position] for name, position in positions.items()}
+        for name in selection.numbers if selection.written or source is not self.first else ():
+            first = self.column(name, wanted_by)
+            before = selection.written.get(name) or Written(first.mark, first.unit, first.size or np.nan)
+            if name not in selection.dates:
+                columns[name] = as_before(source.head, positions[name], name, columns[name], before, self.options)
+            if source is self.first:
+                self.columns[names.names[positions[name]]] = columns[name]
         formats = {
             name: date_format(source.head, positions[name], name, self.options.na, expected)
             for name, expected in selection.dates.items()

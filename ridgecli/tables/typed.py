@@ -1,10 +1,14 @@
-"""Tables whose columns already have types: Parquet, Arrow and pandas."""
+"""Tables whose columns already have types: Parquet and Arrow."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from itertools import chain, takewhile
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +20,8 @@ from ridgecli.tables.grid import Grid, Kind, Piece, Place, Span
 from ridgecli.tables.names import tidy
 from ridgecli.tables.streams import read_errors
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 CELLS_PER_PIECE, LEAST_ROWS_PER_PIECE = 1 << 19, 512
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def rows_per_piece(width: int) -> int:
@@ -38,12 +40,11 @@ class Records:
         return self.origin.ahead(row)
 
     def leading_cells(self, row: int) -> list[str]:
-        first = self.column(0)
-        return [first[row].as_py() or ""] if "string" in str(first.type) and self.declared(0) is not Kind.NESTED else []
+        return [self.column(0)[row].as_py() or ""] if self._is_text(0) else []
 
     def declared(self, column: int) -> Kind | None:
         kind = self.column(column).type
-        if pa.types.is_temporal(kind):
+        if pa.types.is_temporal(kind) and not pa.types.is_duration(kind):
             return Kind.DATE
         if pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
             return Kind.NESTED
@@ -65,6 +66,8 @@ class Records:
         for at, array in enumerate(map(self.column, columns.tolist())):
             if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
                 values[:, at] = arrow.to_floats(array)
+            elif pa.types.is_duration(array.type):
+                values[:, at] = arrow.to_floats(array.view(pa.int64())) / _PER_SECOND[array.type.unit]
             elif pa.types.is_decimal(array.type):
                 # Through text, since the direct cast is not correctly rounded.
                 values[:, at] = arrow.to_floats(pc.cast(array, pa.string()))
@@ -73,65 +76,23 @@ class Records:
                 unsure[:, at] = True
         return values, unsure
 
+    def have_leading_zeros(self, columns: Indices) -> Mask:
+        return np.array(
+            [self._is_text(at) and arrow.matches(self._strings(at), r"0\d+").any() for at in columns.tolist()], bool
+        )
+
+    def _is_text(self, column: int) -> bool:
+        return "string" in str(self.column(column).type) and self.declared(column) is not Kind.NESTED
+
+    def may_have_thousands(self, columns: Indices) -> Mask:
+        return np.zeros(len(columns), bool)
+
     def _strings(self, column: int) -> arrow.Strings:
         """With 64-bit offsets, since a few rows of a frame can hold any amount of text."""
         array = self.column(column)
         if self.declared(column) is Kind.NESTED:
             array = arrow.from_texts(["" if value is None else str(value) for value in array.to_pylist()])
         return pc.coalesce(arrow.as_large(array), arrow.as_large(arrow.from_texts([""]))[0])
-
-
-@dataclass(frozen=True)
-class FrameRecords(Records):
-    frame: "pd.DataFrame"
-    native: Mask  # the columns that are numpy numbers
-
-    def declared(self, column: int) -> Kind | None:
-        return None if self.native[column] else super().declared(column)
-
-    def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
-        if not self.native[columns].all():
-            return super().plain_numbers(columns, mark)
-        return self.frame.iloc[:, columns].to_numpy(float), None
-
-
-class FrameSource:
-    usual_mark = "."
-    notes: tuple[str, ...] = ()
-
-    def __init__(self, frame: "pd.DataFrame", name: str) -> None:
-        self.frame, self.name = frame, name
-        self.names = tuple(tidy(str(label)) for label in frame.columns)
-        self.native = np.array([isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes], bool)
-        self.step = rows_per_piece(len(self.names))
-        self.head = self._grid(0)
-
-    def least_rows(self, enough: int) -> int:
-        return len(self.frame)
-
-    def _grid(self, start: int) -> Grid:
-        part = self.frame.iloc[start : start + self.step]
-        return FrameRecords(
-            partial(_frame_column, part), len(part), Place(self.name, start + 1, "row"), part, self.native
-        )
-
-    def pieces(self, columns: Indices, span: Span | None = None) -> Iterator[Piece]:
-        return (partial(self._grid, start) for start in range(0, len(self.frame), self.step))
-
-    def spans(self, size: int) -> list[Span]:
-        return []
-
-
-def _frame_column(frame: "pd.DataFrame", column: int) -> Any:
-    series = frame.iloc[:, column]
-    try:
-        array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        # Objects of several types: read them as their text would be read.
-        array = pa.array(series.astype("string"), from_pandas=True)
-    if not isinstance(array, pa.ChunkedArray):
-        return array
-    return (arrow.as_large(array) if pa.types.is_string(array.type) else array).combine_chunks()
 
 
 class ParquetSource:
@@ -143,11 +104,15 @@ class ParquetSource:
 
         self.name, self.is_path = name, is_path
         self.file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 18, pre_buffer=False)
-        self.labels = self.file.schema_arrow.names
+        schema = self.file.schema_arrow
+        self.index, self.categories = _stored_by_pandas(schema)
+        # They come first, so that the last column is still the file's own.
+        self.folders = {key: value for key, value in folder_columns(name).items() if key not in schema.names}
+        self.labels = [*self.folders, *schema.names]
         self.names = tuple(map(tidy, self.labels))
         self.groups = [self.file.metadata.row_group(group) for group in range(self.file.num_row_groups)]
         first = next(self.pieces(np.arange(len(self.names))), None)
-        self.head = first() if first else _no_rows(self.file.schema_arrow, name)
+        self.head = first() if first else _no_rows([*(pa.string() for _ in self.folders), *schema.types], name)
 
     def least_rows(self, enough: int) -> int:
         return int(self.file.metadata.num_rows)
@@ -156,8 +121,18 @@ class ParquetSource:
         groups = range(span.start, span.stop) if span else range(len(self.groups))
         wanted = {position: self.labels[position] for position in columns.tolist()}
         origin = Place(self.name, 1 + sum(group.num_rows for group in self.groups[: groups.start]), "row")
-        batches = self.file.iter_batches(rows_per_piece(len(wanted)), groups, list(dict.fromkeys(wanted.values())))
-        return _pieces(batches if groups else [], wanted, origin)
+        stored = [label for label in dict.fromkeys(wanted.values()) if label not in self.folders]
+        batches = self.file.iter_batches(rows_per_piece(len(wanted)), groups, stored)
+        return _pieces(map(self._completed, batches) if groups else [], wanted, origin)
+
+    def _completed(self, batch: Any) -> Any:
+        for key, value in self.folders.items():
+            batch = batch.append_column(key, arrow.take(arrow.from_texts([value]), np.zeros(len(batch), np.int32)))
+        # Parquet keeps categories of text, but not of numbers.
+        for at, label in enumerate(batch.schema.names):
+            if label in self.categories:
+                batch = batch.set_column(at, label, pc.dictionary_encode(batch.column(at)))
+        return batch
 
     def spans(self, size: int) -> list[Span]:
         ends = np.cumsum([group.total_byte_size for group in self.groups]) // size
@@ -171,11 +146,12 @@ class ArrowSource:
 
     def __init__(self, schema: Any, batches: Iterable[Any], name: str) -> None:
         self.name, self.names = name, tuple(map(tidy, schema.names))
+        self.index = _stored_by_pandas(schema)[0]
         step = rows_per_piece(len(self.names))
         slices = (batch.slice(start, step) for batch in batches for start in range(0, len(batch), step))
         self.rest = _pieces(slices, dict(enumerate(schema.names)), Place(name, 1, "row"))
         first = next(self.rest, None)
-        self.head = first() if first else _no_rows(schema, name)
+        self.head = first() if first else _no_rows(schema.types, name)
 
     def least_rows(self, enough: int) -> int:
         return 0
@@ -196,5 +172,21 @@ def _pieces(batches: Iterable[Any], labels: Mapping[int, str], origin: Place) ->
             origin = origin.ahead(len(batch))
 
 
-def _no_rows(schema: Any, name: str) -> Grid:
-    return Records(lambda column: pa.nulls(0, schema.types[column]), 0, Place(name, 1, "row"))
+def _no_rows(types: Sequence[Any], name: str) -> Grid:
+    return Records(lambda column: pa.nulls(0, types[column]), 0, Place(name, 1, "row"))
+
+
+def _stored_by_pandas(schema: Any) -> tuple[frozenset[str], frozenset[str]]:
+    """The columns that were the index, and those that were categories."""
+    stored = json.loads((schema.metadata or {}).get(b"pandas", b"{}"))
+    index = frozenset(tidy(name) for name in stored.get("index_columns", ()) if isinstance(name, str))
+    return index, frozenset(
+        own["field_name"] for own in stored.get("columns", ()) if own["pandas_type"] == "categorical"
+    )
+
+
+def folder_columns(path: str) -> dict[str, str]:
+    """From the key=value folders around a file of a partitioned table."""
+    folders = takewhile(lambda folder: "=" in folder[1:], reversed(Path(os.path.abspath(path)).parent.parts))
+    pairs = [map(unquote, folder.split("=", 1)) for folder in folders][::-1]
+    return {key: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}

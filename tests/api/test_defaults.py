@@ -1,7 +1,5 @@
 """What the defaults must not get wrong: copies, far rows, standard errors and the order of the rows."""
 
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +10,7 @@ import ridgecli
 from ridgecli.data import limits, tallies
 from ridgecli.fitting import leave_one_out
 from ridgecli.moments import level_sums
+from ridgecli.tables.values.labels import Labels
 from tests.helpers import estimates, line, mixed_frame, numbers_frame
 from tests.oracles import encode, held_out_rmse, press_rmse, variances
 
@@ -148,8 +147,8 @@ def test_terms_and_validation_depend_on_neither_row_order_nor_source(case, strea
 @pytest.mark.parametrize("distinct", [30_000, 70_000])
 @pytest.mark.parametrize("template", ["{}", "a long remark, " * 5 + "{} in the middle" + ", and so on" * 9])
 def test_levels_past_the_limit_are_counted_to_a_few_per_cent(distinct, template):
-    counts = tallies.LevelCounts()
-    counts.absorb(tallies.LevelCounts(Counter({template.format(row) for row in range(distinct)})))
+    counts = tallies.LevelCounts(str, limit=10_000)
+    counts.count(Labels([template.format(row) for row in range(distinct)], np.arange(distinct)))
     for factor, names_rows in ((1.9, True), (2.1, False)):
         counts.filled = int(factor * distinct)
         assert (counts.overflowed, counts.names_rows) == (True, names_rows)

@@ -57,7 +57,6 @@ def test_spellings_of_a_level_are_one_level(write):
     }
     model = ridgecli.fit(write(pd.DataFrame(cells).assign(y=range(6))), lam=1)
     assert list(estimates(model)) == ["g=(missing)", "g=NA", "g=É", "g=é", "ok=false", "ok=true", "fit=No", "fit=Yes"]
-    assert "differ only in case" in model.notes[0]
 
 
 def test_names_dates_and_indexes_are_left_out_unless_asked_for(route, write):

@@ -120,3 +120,23 @@ def test_a_gap_is_refitted_if_random_and_learned_if_it_means_something(means_non
     frame["y"] = 0.1 * frame["y"] + 3 * frame["x0"].where(~(gaps & means_none), -2)
     frame.loc[gaps, "x0"] = np.nan
     assert ridgecli.fit(frame[:2000], auto=True).score(frame[2000:][gaps[2000:]])["rmse"][0] < 0.6
+
+
+def test_folds_by_group_learn_their_own_rates():
+    ratios = []
+    for seed in range(8):
+        sites = noise(seed, 640, 6).assign(site=np.arange(640))
+        frame = sites.loc[np.repeat(sites.index, 20)].reset_index(drop=True)
+        frame["y"] += frame["x0"] + np.random.default_rng(seed).normal(size=len(frame)) / 2
+        model, error = held_out(frame, 800, curve="x*", cv_group="site")
+        ratios.append(model.validation.rmse / error)
+    assert np.mean(ratios) > 0.92
+
+
+def test_values_survive_single_precision_and_a_new_id_is_noted():
+    frame = noise(0, 3000, 1).assign(x0=np.arange(3000) % 300 / 10)
+    frame["y"] = frame["y"] / 5 + np.random.default_rng(1).normal(size=300)[frame.index % 300]
+    model = ridgecli.fit(frame, auto=True)
+    np.testing.assert_allclose(model.predict(frame.astype("float32")), model.predict(frame), atol=1e-4)
+    with pytest.warns(ridgecli.PredictionNote, match="new level in 'x0'"):
+        model.predict(frame.assign(x0=0.05))

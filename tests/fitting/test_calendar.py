@@ -50,6 +50,9 @@ SPELLINGS = {
     "day first": lambda when: when.dt.strftime("%d/%m/%Y"),
     "month first": lambda when: when.dt.strftime("%m/%d/%y"),
     "words": lambda when: when.dt.strftime("%b %d, %Y"),
+    "day first, with am and pm": lambda when: when.dt.strftime("%d/%m/%Y %I:%M %p"),
+    "short year first": lambda when: when.dt.strftime("%y-%m-%d"),
+    "digits with the hour": lambda when: when.dt.strftime("%Y%m%d%H").astype(int),
     "zoned": lambda when: when.dt.strftime("%Y-%m-%dT00:00:00+09:00"),
     "typed with a zone": lambda when: when.dt.tz_localize("Europe/Oslo"),
     "digits": lambda when: when.dt.strftime("%Y%m%d").astype(int),
@@ -83,3 +86,8 @@ def test_a_missing_date_is_a_gap_and_a_wrong_one_an_error(write):
     )
     with pytest.raises(ridgecli.DataError, match=r"line 3, column 'when': '2020-02-30'"):
         model.predict(write("when,x\n2020-02-01,1\n2020-02-30,1\n"))
+
+
+def test_a_code_for_a_missing_date_is_refused(write):
+    with pytest.raises(ridgecli.DataError, match="line 102, column 'when': '9999-12-31'"):
+        ridgecli.fit(write(series("2020-01-01", 100, "D").to_csv(index=False) + "9999-12-31,1\n"), auto=True)

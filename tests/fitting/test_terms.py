@@ -193,7 +193,7 @@ def test_a_glob_skips_what_the_option_cannot_take_and_names_may_hold_colons():
 def test_too_many_slopes_are_refused_by_name():
     rows = np.arange(20_000)
     frame = pd.DataFrame({"x": np.sin(rows), "shop": [f"s{row % 4000}" for row in rows], "y": np.cos(rows)})
-    with pytest.raises(DataError, match="'x:shop' brings the model to 4,000 terms"):
+    with pytest.raises(DataError, match="'x:shop', its largest block, the model has 4,000 terms"):
         ridgecli.fit(frame, interact="x:shop")
 
 

@@ -12,6 +12,10 @@ def render(sections: Iterable[Section]) -> str:
     return "\n\n".join(filter(None, map(_block, sections))) + "\n"
 
 
+def row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(_escaped, cells))} |"
+
+
 def _escaped(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", visible(text))
 
@@ -26,10 +30,7 @@ def _block(section: Section) -> str:
             return "\n".join(f"- {label}: {_escaped(text)}" for label, text in rows)
         case Listing():
             columns = [column for column in section.columns if column.kind != "bar"]
-            lines = [
-                [_escaped(column.header) for column in columns],
-                ["---:" if column.kind == "number" else "---" for column in columns],
-            ]
-            lines += [list(map(_escaped, cells)) for cells in zip(*(column.cells for column in columns), strict=True)]
-            return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+            rule = row("---:" if column.kind == "number" else "---" for column in columns)
+            cells = zip(*(column.cells for column in columns), strict=True)
+            return "\n".join([row(column.header for column in columns), rule, *map(row, cells)])
     return ""

@@ -1,5 +1,6 @@
 """A chunk of text as a grid. numpy finds the cells, and pyarrow converts them where they lie, in one call."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,7 @@ from ridgecli.errors import DataError
 from ridgecli.phrases import counted, quoted
 from ridgecli.tables import arrow
 from ridgecli.tables.csv.chunks import Chunk
-from ridgecli.tables.csv.lines import Lines, split_lines
+from ridgecli.tables.csv.lines import Lines, split_lines, unescaped
 from ridgecli.tables.grid import Kind, Place, count_lines
 from ridgecli.tables.values.numbers import cast_plain
 
@@ -29,12 +30,24 @@ class Cells:
     ends: Indices
     origin: Place
     line_per_row: bool
+    has_marks: bool  # a point or a comma may stand in some cell
 
     @classmethod
     def parse(cls, chunk: Chunk, separator: str, width: int, keep_blank: bool = False) -> Self:
         """With `keep_blank`, a row of the right number of empty cells is a row."""
         check_utf8(chunk.data, chunk.place)
-        lines = split_lines(chunk.data, separator)
+        try:
+            return cls._parse(chunk, separator, width, keep_blank)
+        except DataError:
+            # Where each \" ends its cell or stands before a separator, only this failure shows that it is an escape.
+            if b'\\"' in chunk.data:
+                with suppress(DataError):
+                    return cls._parse(chunk._replace(data=unescaped(chunk.data)), separator, width, keep_blank)
+            raise
+
+    @classmethod
+    def _parse(cls, chunk: Chunk, separator: str, width: int, keep_blank: bool) -> Self:
+        lines = split_lines(chunk.data, separator, keep_empty=keep_blank and width == 1)
         if lines.unclosed is not None:
             place = chunk.place.ahead(lines.lines_before(lines.unclosed))
             raise UnclosedQuote(f"{place}: a quote is opened and never closed", 'close it, or write it twice ("")')
@@ -48,7 +61,8 @@ class Cells:
             hint = f"{remedy}, or delete the line if it is a note or a footer"
             raise DataError(f"{place}: {text} has {counted(count, 'cell')}, where {width} are expected", hint)
         starts, ends = lines.starts.reshape(-1, width), lines.ends.reshape(-1, width)
-        return cls(lines, starts, ends, chunk.place, len(starts) == chunk.lines)
+        has_marks = b"." in chunk.data or (separator != "," and b"," in chunk.data)
+        return cls(lines, starts, ends, chunk.place, len(starts) == chunk.lines, has_marks)
 
     @property
     def rows(self) -> int:
@@ -85,6 +99,21 @@ class Cells:
         if plain.all():
             return numbers.copy(order="F" if self.rows >= len(columns) else "C"), None
         return np.asfortranarray(np.where(plain, numbers, np.nan)), (ends > starts) & ~plain
+
+    def have_leading_zeros(self, columns: Indices) -> Mask:
+        (starts, ends), data = self._bounds(columns), self.lines.data
+        follows = data.take(starts + 1, mode="clip") - np.uint8(ord("0")) <= 9
+        found: Mask = ((data.take(starts) == ord("0")) & follows & (ends - starts > 1)).any(axis=0)
+        return found
+
+    def may_have_thousands(self, columns: Indices) -> Mask:
+        if not self.has_marks:
+            return np.zeros(len(columns), bool)
+        starts, ends = self._bounds(columns)
+        found: Mask = (((self.lines.data.take(ends - 4, mode="clip") | 2) == ord(".")) & (ends - starts > 4)).any(
+            axis=0
+        )
+        return found
 
     def _bounds(self, columns: Indices) -> tuple[Indices, Indices]:
         if columns[-1] - columns[0] == len(columns) - 1:

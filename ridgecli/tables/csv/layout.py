@@ -19,7 +19,7 @@ from ridgecli.tables.values.numbers import is_gap, looks_like_number
 MOST_COLUMNS = 100_000
 # In order of preference: a tab or a semicolon is rarely in a file by chance, a comma or a space often.
 SEPARATORS = "\t;|, "
-ROWS_SAMPLED, CELLS_SAMPLED = 200, 40
+ROWS_SAMPLED, CELLS_SAMPLED, MOST_MORE_HEADERS = 200, 40, 3
 
 
 @dataclass(frozen=True)
@@ -105,12 +105,23 @@ class _Sample:
         return any(fold(cell) in wanted for cell in self.cells(row))
 
 
-def find_layout(text: bytes, name: str, options: Options, expected: Collection[str]) -> Layout:
-    """`text` is the start of the file in whole lines, and `expected` are names that the header should have."""
+def find_layout(
+    text: bytes, name: str, options: Options, expected: Collection[str], usual: str | None = None
+) -> Layout:
+    """`text` is the start of the file in whole lines, and `expected` are names that the header should have.
+
+    A header that is just one of those shows no separator, and so the file has the `usual` one.
+    """
     start, separator = _offset_of_line(text, options.skip or 0), options.separator
     if declared := re.match(rb'"?sep=([\t -~])"?[\t,; ]*(?:\r\n?|\n)', text[start : start + 200], re.IGNORECASE):
         start, separator = start + declared.end(), separator or declared[1].decode()
     body, wanted = text[start:], {fold(part) for whole in expected for part in (whole, *whole.split(","))} - {""}
+    if (
+        usual
+        and usual != " "
+        and fold(re.split(rb"[\r\n]", body, maxsplit=1)[0].decode(errors="replace").strip('"')) in wanted
+    ):
+        separator = separator or usual
     sample = _Sample(body, separator) if separator else _likeliest(body, wanted)
     if not sample.widths:
         raise DataError(f"{name} is empty: it has no rows", "check --skip" if options.skip else "check the export")
@@ -127,7 +138,12 @@ def find_layout(text: bytes, name: str, options: Options, expected: Collection[s
         if options.skip is None and header == sample.first_data_row:
             notes.append("the first row of numbers is taken as the header (--no-header overrides)")
         first = header
-        names, data_line = _names(sample, first, notes), sample.line(first, past=True)
+        names, last = _names(sample, first, notes), _last_header_row(sample, first, options.na)
+        data_line = sample.line(last, past=True)
+        if last > first:
+            notes.append(f"{counted(last - first, 'more header row')} skipped, of words above the numbers")
+            # pandas names its index on a row of its own.
+            names[0] = sample.cells(last, 1)[0] if sample.filled(last) == 1 and last > first + 1 else names[0]
     if first:
         notes.append(f"{counted(sample.line(first), 'line')} above the table skipped (--skip overrides)")
     return Layout(sample.separator, tuple(names), text[: start + _offset_of_line(body, data_line)], tuple(notes))
@@ -154,8 +170,17 @@ def _first_headless_row(sample: _Sample) -> int:
 def _header_row(sample: _Sample, wanted: Collection[str]) -> int | None:
     """The fullest row above the data, since titles, group names and export details fill fewer cells."""
     data = sample.first_data_row
-    above = range(sample.full[0] + 1 + (len(sample.full) > 2) if data is None else data)
-    fullest = max(map(sample.filled, above), default=0)
+    above = list(range(sample.full[0] + 1 + (len(sample.full) > 2) if data is None else data))
+    # A sentence may have more words, or commas, than the table has columns.
+    fitting = [row for row in above if sample.filled(row) <= sample.width + (sample.cells(row, 1)[0] == "#")]
+    above = fitting if any(2 * sample.filled(row) > sample.width for row in fitting) else above
+    # Of lines of words or comments, the last is the header.
+    if above and (sample.separator == " " or all(sample.cells(row, 1)[0].startswith("#") for row in above)):
+        above = above[::-1]
+    fullest = min(
+        max(map(sample.filled, above), default=0),
+        sample.width if above is fitting or sample.separator == " " else MOST_COLUMNS,
+    )
     likely = [row for row in above if 2 * sample.filled(row) > fullest]
     if len(likely) == 1 and 2 * fullest > sample.width > 3:
         return likely[0]
@@ -171,6 +196,32 @@ def _header_row(sample: _Sample, wanted: Collection[str]) -> int | None:
     return None
 
 
+def _last_header_row(sample: _Sample, header: int, na: Collection[str]) -> int:
+    """Units, questions or tickers may follow the names: rows with words, and no number, in the number columns.
+
+    A word that comes again further down is a fault in the data, or a word for a gap, and makes no header.
+    """
+    data = sample.first_data_row
+    if data is None or not header < data <= header + 1 + MOST_MORE_HEADERS or sum(sample.numeric) < 2:
+        return header
+
+    def words(row: int) -> list[str]:
+        cells = (
+            cell for cell, numeric in zip(sample.cells(row, CELLS_SAMPLED), sample.numeric, strict=False) if numeric
+        )
+        return [cell for cell in cells if not is_gap(cell) and cell not in na]
+
+    between = [words(row) for row in range(header + 1, data)]
+    if (
+        not between
+        or len(between[0]) < 2
+        or any(re.match(r"\W{0,2}\d", cell) and len(cell) < 12 and "/" not in cell for row in between for cell in row)
+    ):
+        return header
+    later = {cell for row in sample.full if row >= data for cell in words(row)}
+    return data - 1 if all(later.isdisjoint(row) for row in between) else header
+
+
 def _no_header_found(sample: _Sample, name: str, skipped: int) -> DataError:
     row = sample.first_data_row or 0
     line, text = skipped + sample.line(row), quoted(sample.separator.join(sample.cells(row, CELLS_SAMPLED)))
@@ -180,6 +231,11 @@ def _no_header_found(sample: _Sample, name: str, skipped: int) -> DataError:
 
 def _names(sample: _Sample, header: int, notes: list[str]) -> list[str]:
     names = sample.cells(header)
+    # numpy writes its header as a comment. "# of rooms" is a name.
+    if names[0] == "#" and len(names) > sample.width:
+        names = names[1:]
+    elif re.match(r"# ?(?!of )[^\W\d]", names[0]) and not any(name.startswith("#") for name in names[1:]):
+        names[0] = names[0][1:].strip()
     rows = [row for row in range(header + 1, len(sample.widths)) if sample.widths[row] == sample.width]
     if not rows or sample.widths[header + 1] != sample.width or len(names) == sample.width:
         return names

@@ -1,5 +1,6 @@
 """A chunk of text, split into cells. Cells are offsets into the chunk, so nothing is copied."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,8 +60,18 @@ class Lines:
         return blank
 
 
-def split_lines(text: bytes, separator: str) -> Lines:
-    """Lines with nothing at all on them are left out."""
+def unescaped(text: bytes) -> bytes:
+    """With each quote that is escaped by a backslash, as Spark writes it, doubled instead."""
+    return re.sub(rb'\\(["\\])', lambda found: b'""' if found[1] == b'"' else b"\\", text)
+
+
+def split_lines(text: bytes, separator: str, keep_empty: bool = False) -> Lines:
+    """Lines with nothing at all on them are left out, unless each is the one empty cell of a row."""
+    if keep_empty:
+        text = re.sub(rb"(?m)^(?=\r?\n)", b" ", text)
+    # By the usual rules a quote that follows a backslash closes its cell or is doubled, so no other text follows it.
+    if b"\\" in text and re.search(rb'\\"[^"\r\n ' + re.escape(separator.encode()) + b"]|" + rb'\\" +\w', text):
+        text = unescaped(text)
     data = np.frombuffer(text if text.endswith((b"\n", b"\r")) else text + b"\n", np.uint8)
     breaks, marks = line_breaks(data) if b"\r" in text else data == LF, separators(data, separator)
     marks |= breaks

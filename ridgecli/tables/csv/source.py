@@ -42,6 +42,8 @@ def usual_decimal_mark(separator: str, expect: Expectation) -> str:
 
 
 class TextSource:
+    index: frozenset[str] = frozenset()
+
     def __init__(self, stream: Stream, options: Options, expect: Expectation, like: Layout | None = None) -> None:
         self.name, self.keep_blank = stream.name, expect.keep_blank
         self.path = stream.path if options.is_utf8 else None
@@ -53,7 +55,7 @@ class TextSource:
             self.layout = like
         else:
             _check_text(sample, self.name)
-            self.layout = find_layout(sample, self.name, options, expect.names)
+            self.layout = find_layout(sample, self.name, options, expect.names, expect.separator)
         self.names, self.notes = self.layout.names, self.layout.notes
         self.usual_mark = usual_decimal_mark(self.layout.separator, expect)
         place = Place(self.name).ahead(count_lines(self.layout.preamble))

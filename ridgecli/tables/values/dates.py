@@ -24,15 +24,21 @@ _DAY = "|".join(
 _PERIOD = (
     rf"[12]\d{{3}}[-/m](?:0[1-9]|1[0-2])|[12]\d{{3}}[- ]?q[1-4]|{_MONTH}[- ](?:\d{{4}}|\d\d)|[12]\d{{3}}[- ]{_MONTH}"
 )
-DATE = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? +){_CLOCK})?|{_PERIOD}|{_CLOCK}"
+_COMPACT = rf"(?:19|20)\d\d[01]\d[0-3]\d[-t_ ](?:[0-2]\d[0-5]\d(?:\d\d(?:\.\d+)?)?(?:z|[-+]\d{{4}})?|{_CLOCK})"
+DATE = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? +){_CLOCK})?|{_PERIOD}|{_CLOCK}|{_COMPACT}"
 
 
 SECONDS_PER_DAY, DAYS_PER_YEAR = 86_400, 365.2425
+# A year of two digits is this one or before.
+LAST_SHORT_YEAR = 2045
 # The ways to write a date as a number, each with the range that tells it from the others.
 NUMBER_LAYOUTS = {
     "spreadsheet days": (30_000, 55_000),
     "yyyymmdd": (19_000_101, 21_001_231),
     "yyyymm": (190_001, 210_012),
+    "yyyymmddHH": (19e8, 21.1e8),
+    "yyyymmddHHMM": (19e10, 21.1e10),
+    "yyyymmddHHMMSS": (19e12, 21.1e12),
     "years": (1000, 2500),
     "Unix seconds": (1e8, 5e9),
     "Unix milliseconds": (1e11, 5e12),
@@ -42,8 +48,11 @@ _ZONED = r"(?i)(\d:\d\d(?::\d\d)?(?:[.,]\d{1,6})?)\d*( ?[ap]m)? ?(?:z|[a-z]{3,4}
 
 def number_layout(values: Vector) -> str | None:
     values = values[~np.isnan(values)]
+    fitting = [name for name, (low, high) in NUMBER_LAYOUTS.items() if ((low <= values) & (values <= high)).all()]
+    # Ten digits are Unix seconds, unless all of them are real dates and hours.
     return next(
-        (name for name, (low, high) in NUMBER_LAYOUTS.items() if ((low <= values) & (values <= high)).all()), None
+        (name for name in fitting if not np.isnan(_days_of_numbers(values, name)).any()),
+        fitting[-1] if fitting else None,
     )
 
 
@@ -66,25 +75,28 @@ def date_formats(strings: arrow.Strings) -> list[str]:
 
 def calendar_formats(strings: arrow.Strings, expected: str | None) -> list[str]:
     """The formats that give these distinct cells different dates. More than one is an ambiguity."""
-    if expected and not np.isnan(days(strings, expected)).any():
+    if expected and not np.isnan(days(strings, expected)).all():
         return [expected]
     if (numbers := cast_plain(strings)) is not None:
         return list(filter(None, [number_layout(numbers)]))
-    readings = _best_readings(_without_zones(strings))
+    readings = _best_readings(_without_zones(strings), "%y-%m-%d")
     layouts = list({times.tobytes(): layout for layout, times in reversed(readings.items())}.values())
     if len(layouts) == 1:
         return layouts if not np.isnan(readings[layouts[0]]).all() else []
     # Read the wrong way round, a regular series falls into bunches with long waits between them.
-    regular = [layout for layout in layouts if _is_regular(readings[layout])]
-    return regular if len(regular) == 1 else layouts
+    waits = {layout: wait for layout in layouts if (wait := _regular_wait(readings[layout]))}
+    densest = [layout for layout in waits if waits[layout] < 3 * min(waits.values())]
+    return densest if len(densest) == 1 and (len(waits) == 1 or len(strings) > 12) else layouts
 
 
-def _is_regular(times: Vector) -> bool:
+def _regular_wait(times: Vector) -> float | None:
+    """The longest step between the times, unless that is far above the usual one."""
     steps = np.diff(np.unique(times[~np.isnan(times)]))
-    return len(steps) > 3 and bool(steps.max() <= 5 * max(float(np.median(steps)), SECONDS_PER_DAY))
+    is_regular = len(steps) > 3 and steps.max() <= 5 * max(float(np.median(steps)), SECONDS_PER_DAY)
+    return float(steps.max()) if is_regular else None
 
 
-def _best_readings(strings: arrow.Strings) -> dict[str, Vector]:
+def _best_readings(strings: arrow.Strings, *other_dates: str) -> dict[str, Vector]:
     """The times by each format that fails on the fewest cells."""
     if (times := _iso_seconds(strings)) is not None:
         return {ISO: times}
@@ -93,14 +105,17 @@ def _best_readings(strings: arrow.Strings) -> dict[str, Vector]:
     first = strings[0].as_py()
     with warnings.catch_warnings(action="ignore"):
         guesses = [guess_datetime_format(first, dayfirst=day_first) for day_first in (False, True)]
-    dates = [layout.replace("/", mark) for mark in "/.-" for layout in ("%m/%d/%y", "%d/%m/%y")]
-    short_years = [
-        date + clock for date in dates for clock in ("", " %H:%M", " %H:%M:%S") if bool(clock) == (":" in first)
-    ]
-    layouts = [ISO, *filter(None, guesses), *short_years, "%d-%b-%y", "%b-%y", "%YM%m", "%H:%M", "%H:%M:%S", "%I:%M %p"]
+    mark = next((mark for mark in "/.-" if mark in first), "/")
+    dates = [f"{order}/{year}".replace("/", mark) for year in ("%y", "%Y") for order in ("%m/%d", "%d/%m")]
+    clocks = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
+    endings = [f" {clock}" for clock in clocks] if ":" in first else [""]
+    built = [date + ending for date in (*dates, *other_dates) for ending in endings]
+    layouts = [ISO, *filter(None, guesses), *built, "%d-%b-%y", "%b-%y", "%YM%m", *clocks]
     readings = {layout: seconds(strings, layout) for layout in dict.fromkeys(layouts) if "%Y-%d" not in layout}
     if np.isnan(list(readings.values())).all():
-        return {"mixed": seconds(strings, "mixed")}
+        # Left to guess at each cell, pandas would take 03/04 as March and 13/04 as April.
+        layout = ISO if arrow.matches(strings, r"\d\d?[-/.]\d\d?[-/.].*").any() else "mixed"
+        return {layout: seconds(strings, layout)}
     failures = {layout: int(np.isnan(times).sum()) for layout, times in readings.items()}
     return {layout: times for layout, times in readings.items() if failures[layout] == min(failures.values())}
 
@@ -129,12 +144,15 @@ def _days_of_numbers(numbers: Vector, layout: str) -> Vector:
         return (numbers - 1970) * DAYS_PER_YEAR
     if layout.startswith("Unix"):
         return numbers / SECONDS_PER_DAY / (1 if layout == "Unix seconds" else 1000)
-    whole = np.nan_to_num(numbers if layout == "yyyymmdd" else 100 * numbers + 1).astype(np.int64)
+    whole = np.nan_to_num(100 * numbers + 1 if layout == "yyyymm" else numbers).astype(np.int64)
+    whole, clock = np.divmod(whole * 10 ** (14 - max(len(layout), 8)), 1_000_000)
+    hour, minute, second = clock // 10_000, clock // 100 % 100, clock % 100
     year, month, day = whole // 10_000, whole // 100 % 100, whole % 100
     start = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
     date = start.astype("datetime64[D]") + (day - 1)
     is_real = (month >= 1) & (month <= 12) & (date.astype("datetime64[M]") == start)
-    return np.where(is_real, date.astype(float), np.nan)
+    is_real &= (hour <= 24) & (minute < 60) & (second < 60)
+    return np.where(is_real, date.astype(float) + (3600 * hour + 60 * minute + second) / SECONDS_PER_DAY, np.nan)
 
 
 def seconds(strings: arrow.Strings, layout: str) -> Vector:
@@ -144,7 +162,10 @@ def seconds(strings: arrow.Strings, layout: str) -> Vector:
     import pandas as pd
 
     with warnings.catch_warnings(action="ignore"):
-        parsed = pd.to_datetime(strings.to_pandas(), format=layout, errors="coerce", utc=True)
+        cells = pc.replace_substring_regex(strings, r"(?i)^(\d{4})[- ]q", r"\1Q") if layout == "mixed" else strings
+        parsed = pd.to_datetime(cells.to_pandas(), format=layout, errors="coerce", utc=True)
+    if "%y" in layout:
+        parsed = parsed.mask(parsed.dt.year > LAST_SHORT_YEAR, parsed - pd.DateOffset(years=100))
     return np.asarray(
         (parsed.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
     )

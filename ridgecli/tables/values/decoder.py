@@ -16,9 +16,11 @@ from ridgecli.tables import arrow
 from ridgecli.tables.arrow import Strings
 from ridgecli.tables.grid import Grid, Kind, Place
 from ridgecli.tables.values.dates import days
+from ridgecli.tables.values.identity import with_points
 from ridgecli.tables.values.kinds import DATE_HINT, Cell, Column, cell_at, cell_error, judge
 from ridgecli.tables.values.labels import Labels
-from ridgecli.tables.values.numbers import Numbers, are_gaps, looks_like_number, read_numbers
+from ridgecli.tables.values.numbers import PER_CENT, PLAIN, UNITS, Numbers, are_gaps, looks_like_number, read_numbers
+from ridgecli.tables.values.written import Written
 
 # The square of this, summed over any number of rows, stays finite.
 LARGEST_NUMBER = 1e145
@@ -34,6 +36,8 @@ class Selection:
     booleans: Collection[str] = ()  # number columns in which true and yes are 1, false and no are 0
     features: Collection[str] = ()  # those that --categorical or --drop would be a remedy for
     dates: Mapping[str, str] = field(default_factory=dict)  # number columns that hold dates, with their formats
+    written: Mapping[str, Written] = field(default_factory=dict)  # how number columns were written in training
+    has_exact_levels: bool = False
 
 
 class Finding(NamedTuple):
@@ -52,6 +56,8 @@ class Decoded:
     findings: dict[str, Finding] = field(default_factory=dict)
     faults: dict[str, tuple[int, DataError]] = field(default_factory=dict)  # each column's first, with its row
     has_gaps: bool = False
+    low: Vector = field(default_factory=lambda: np.empty(0))  # per number column
+    high: Vector = field(default_factory=lambda: np.empty(0))
 
     def refuse(self, name: str, rows: Mask, complaint: str, hint: str) -> None:
         """Record a fault at the first of these rows, if there are any."""
@@ -100,6 +106,7 @@ class Decoder:
         self.is_open = np.array(
             [columns[name].mark is None and name not in selection.booleans for name in selection.numbers], bool
         )
+        self.units = np.array([UNITS.index(columns[name].unit) for name in selection.numbers], int)
         self.is_empty = np.array([columns[name].kind is Kind.EMPTY for name in selection.numbers], bool)
 
     def decode(self, grid: Grid, ignored: Collection[str] = ()) -> Decoded:
@@ -111,6 +118,7 @@ class Decoder:
             else:
                 decoded.numbers.T[slots] = numbers.values.T
             self._note_odd_cells(decoded, slots, numbers, self._settle_open(decoded, slots, numbers))
+            self._check_units(decoded, slots, numbers)
         for name, layout in self.selection.dates.items():
             decoded.numbers[:, self.selection.numbers.index(name)] = self._read_dates(decoded, name, layout)
         self._check_sizes(decoded)
@@ -118,8 +126,35 @@ class Decoder:
             if name in self.either and name in decoded.findings and decoded.findings[name].column.kind is Kind.NUMBER:
                 decoded.labels[name] = Labels.all_missing(grid.rows)
             elif name not in ignored:
-                decoded.labels[name] = Labels.read(grid, self.positions[name], self.options.na)
+                decoded.labels[name] = self._read_labels(decoded.texts(name))
         return decoded
+
+    def _read_labels(self, cells: Strings) -> Labels:
+        labels = Labels.of_cells(cells)
+        if self.usual_mark == "," and not self.selection.has_exact_levels:
+            return Labels(with_points(labels.levels), labels.codes)
+        return labels
+
+    def _check_units(self, decoded: Decoded, slots: Indices, numbers: Numbers) -> None:
+        if numbers.spelled is None and PER_CENT not in self.units:
+            return
+        spelled = np.zeros(numbers.values.shape, np.uint8) if numbers.spelled is None else numbers.spelled
+        for at in np.flatnonzero((spelled.max(axis=0) >= PER_CENT) | (self.units[slots] == PER_CENT)).tolist():
+            slot, cells, sizes = slots[at], spelled[:, at], np.abs(numbers.values[:, at])
+            name, unit, first = self.selection.numbers[slot], self.units[slot], cells[np.argmax(cells >= PER_CENT)]
+            # Bare amounts may be followed by a currency, but bare numbers and per cent may not be on one scale.
+            unit = unit or (first if first != PER_CENT or self.is_empty[slot] else PLAIN)
+            complaint = (
+                f"is not in {UNITS[unit]} like the cells before it"
+                if unit
+                else "is in per cent, unlike the cells before it"
+            )
+            hint = "write the whole column in one unit"
+            decoded.refuse(name, (cells >= PER_CENT) & (cells != unit) & (sizes > 0), complaint, hint)
+            if unit == PER_CENT:
+                decoded.refuse(
+                    name, (cells < PER_CENT) & (sizes > 0) & (sizes <= 1), "may be a fraction, in a column of %", hint
+                )
 
     def _read_dates(self, decoded: Decoded, name: str, layout: str) -> Vector:
         strings, codes = arrow.distinct(pc.utf8_trim_whitespace(decoded.texts(name)))
@@ -135,6 +170,7 @@ class Decoder:
             return at
         values = numbers.values if len(at) == len(slots) else numbers.values[:, at]
         news = (values > np.floor(values)).any(axis=0)
+        news |= decoded.grid.may_have_thousands(self.places[slots[at]])
         if (empty := self.is_empty[slots[at]]).any():
             news |= empty & ~np.isnan(values).all(axis=0)
         for mask in (numbers.odd, numbers.spelled):
@@ -164,9 +200,14 @@ class Decoder:
 
     def _check_sizes(self, decoded: Decoded) -> None:
         numbers = decoded.numbers
-        largest = np.maximum(numbers.max(initial=0), -numbers.min(initial=0))
-        decoded.has_gaps = bool(np.isnan(largest))
-        if largest <= LARGEST_NUMBER:
+        decoded.low, decoded.high = numbers.min(axis=0, initial=np.inf), numbers.max(axis=0, initial=-np.inf)
+        decoded.has_gaps = bool(np.isnan(decoded.low).any())
+        if decoded.has_gaps:
+            decoded.low, decoded.high = (
+                np.fmin.reduce(numbers, initial=np.inf),
+                np.fmax.reduce(numbers, initial=-np.inf),
+            )
+        if max(decoded.high.max(initial=0), -decoded.low.min(initial=0)) <= LARGEST_NUMBER:
             return
         huge = np.abs(numbers) > LARGEST_NUMBER
         for slot in np.flatnonzero(huge.any(axis=0)).tolist():
@@ -178,8 +219,9 @@ class Decoder:
 
 
 def not_a_number(name: str, cell: Cell, is_feature: bool) -> DataError:
-    if looks_like_number(cell.text):
+    if looks_like_number(cell.text) and not cell.text.rstrip("-").isdecimal():
         hint = "write the column's numbers one way, or set the mark with --decimal"
+        hint += f"; if they are lists or codes, pass --categorical {argument(name)}" if is_feature else ""
         return cell_error(name, cell, "has another decimal mark than the rest of the column", hint)
     ways = ["correct the cell", f"read it as a gap with --na {argument(cell.text)}"]
     if is_feature:

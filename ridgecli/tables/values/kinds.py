@@ -14,9 +14,18 @@ from ridgecli.phrases import listed, quoted
 from ridgecli.tables import arrow
 from ridgecli.tables.grid import Grid, Kind, Place
 from ridgecli.tables.values.dates import DATE, ISO, calendar_formats, days
-from ridgecli.tables.values.numbers import FALSE, TRUE, Numbers, are_gaps, read_numbers
+from ridgecli.tables.values.numbers import FALSE, PER_CENT, PLAIN, TRUE, UNITS, Numbers, are_gaps, read_numbers
 
 DATE_HINT = "write the column's dates one way, such as 2024-01-31, or read the cell as a gap with --na"
+_AMOUNT = r"[-+]?[$€£]? ?(?:\d[\d.,]*|\.\d+) ?%?"
+_QUALIFIED = rf"(?:[<>]=?|[≤≥~≈]|ca?\.|approx\.?|about) ?{_AMOUNT}|{_AMOUNT} ?(?:[-+*†?]+|±.*|\(.*\)|\[.*\])"
+_SCALED = rf"{_AMOUNT} ?(?:[kmbt]|bn|mn|mm|thousand|million|billion)\+?"
+_DURATION = (
+    r"(?:2[5-9]|[3-9]\d|\d{3,}):[0-5]\d(?::[0-5]\d)?(?:\.\d+)?|\d+:[0-5]\d\.\d+|-?\d+ days?,? \+?[\d:.]+"
+    r"|\d+ ?(?:h|hrs?|m|min) ?\d+ ?(?:m|min|s|sec)(?: ?\d+ ?s)?|pt(?:\d+[hms])+"
+)
+_SHORT_DURATION = r"\d\d?:[0-5]\d(?::[0-5]\d)?(?:\.\d+)?|\d+ ?(?:h|hrs?|m|min|s|sec)"
+_CODE = re.compile(r"(?:19|20)\d\d[^\W\d_]{3,}|\d+[A-Z]{4,}")
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?(?!(?:st|nd|rd|th)$)([^\W\d_°][^\W\d_/]{0,7}(?:/\w{1,4}|[23])?|°[CF]?)")
 
 
@@ -32,6 +41,9 @@ class Column(NamedTuple):
     ambiguous: str | None = None  # a cell like 1,234, where no other cell of the column settles the mark
     boolean: bool = False
     first_text: Cell | None = None
+    unit: str = ""  # the per cent or currency sign of its cells
+    size: float = 0.0  # of its largest value
+    is_guessed: bool = False  # its mark is `ambiguous`, and no other column settles it either
 
 
 class Judgement(NamedTuple):
@@ -83,10 +95,19 @@ class _Trial:
     def __init__(self, grid: Grid, columns: Indices, mark: str, na: Sequence[str]) -> None:
         self.mark, self.numbers = mark, read_numbers(grid, columns, mark, na)
         values, odd, spelled = self.numbers
-        self.known, self.odd, self.spelled, self.fractions = (
+        self.known, self.odd, self.fractions = (
             [0] * len(columns) if mask is None else mask.sum(axis=0).tolist()
-            for mask in (~np.isnan(values), odd, spelled, values > np.floor(values))
+            for mask in (~np.isnan(values), odd, values > np.floor(values))
         )
+        self.spelled = [PLAIN] * len(columns) if spelled is None else spelled.max(axis=0).tolist()
+        self.sizes = np.fmax.reduce(np.abs(values), axis=0, initial=0).tolist()
+
+    def unit(self, at: int) -> str:
+        """The first that the column's cells have."""
+        if self.numbers.spelled is None or self.spelled[at] < PER_CENT:
+            return ""
+        cells = self.numbers.spelled[:, at]
+        return UNITS[int(cells[np.argmax(cells >= PER_CENT)])]
 
     def beats(self, rival: "_Trial") -> list[bool]:
         return [odd < min(theirs, known) for odd, theirs, known in zip(self.odd, rival.odd, self.known, strict=True)]
@@ -97,10 +118,18 @@ def _judge_open(grid: Grid, columns: Indices, options: Options, usual_mark: str)
     if options.decimal is None and (usual_mark == "," or any(usual.odd) or any(usual.spelled)):
         other = _Trial(grid, columns, "," if usual_mark == "." else ".", options.na)
     is_usual, is_other = usual.beats(other), other.beats(usual)
+    if other.mark == "," != usual.mark and not any(
+        is_other[at] and not _are_lists(grid, own) for at, own in enumerate(columns.tolist())
+    ):
+        # Several answers in one cell, such as 1,2, prove no decimal comma.
+        is_usual, is_other = (
+            [mine or theirs for mine, theirs in zip(is_usual, is_other, strict=True)],
+            [False] * len(columns),
+        )
     fallback = other if any(is_other) and not any(is_usual) else usual
     differs = (usual.numbers.values < other.numbers.values) | (usual.numbers.values > other.numbers.values)
     is_ambiguous = np.logical_or.reduce(differs, axis=0).tolist()
-    judged = []
+    judged, has_mark = [], grid.may_have_thousands(columns).tolist()
     for at, position in enumerate(columns.tolist()):
         proved = usual if is_usual[at] else other if is_other[at] else None
         trial = proved or fallback
@@ -114,9 +143,22 @@ def _judge_open(grid: Grid, columns: Indices, options: Options, usual_mark: str)
                 if is_ambiguous[at] and not proved
                 else None
             )
-            settled = trial.fractions[at] or proved or example or options.decimal
-            judged.append(Column(Kind.NUMBER, trial.mark if settled else None, bool(trial.spelled[at]), example))
+            settled = trial.fractions[at] or has_mark[at] or proved or example or options.decimal
+            column = Column(Kind.NUMBER, trial.mark if settled else None, bool(trial.spelled[at]), example)
+            is_guessed = example is not None and not (any(is_usual) or any(is_other))
+            judged.append(column._replace(unit=trial.unit(at), size=trial.sizes[at], is_guessed=is_guessed))
     return judged, fallback.mark
+
+
+def _are_lists(grid: Grid, column: int) -> bool:
+    """Whether the cells with a comma are all rising lists of small numbers, and not just halves."""
+    cells = arrow.distinct(grid.texts(np.array([column])))[0]
+    if len(cells) > 200:
+        return False
+    lists = [cell.strip().split(",") for cell in cells.to_pylist() if "," in cell]
+    if not all(len(part) <= 2 and part.isdecimal() and part[0] != "0" for parts in lists for part in parts):
+        return False
+    return len({parts[-1] for parts in lists}) > 1 and all(int(parts[0]) < int(parts[1]) for parts in lists)
 
 
 def _text_column(grid: Grid, column: int, numbers: Numbers, at: int) -> Column | None:
@@ -126,15 +168,32 @@ def _text_column(grid: Grid, column: int, numbers: Numbers, at: int) -> Column |
     values = values[~np.isnan(values)]
     spellings, codes = arrow.distinct(pc.utf8_trim_whitespace(grid.texts(np.array([column]), rows)))
     filled = len(rows) + len(values)
-    if arrow.matches(spellings, DATE)[codes].sum() > 0.75 * filled:
-        return Column(Kind.DATE, first_text=cell_at(grid, int(rows[0]), column))
-    few_spellings = len(spellings) <= 2 and (len(values) >= len(rows) or len(np.unique(values)) > 10)
-    if len(rows) < filled / 10 or few_spellings or _have_a_unit(spellings.slice(0, 200).to_pylist()):
+    first = cell_at(grid, int(rows[0]), column)
+    if arrow.matches(spellings, f"{_DURATION}|{_SHORT_DURATION}").all() and arrow.matches(spellings, _DURATION).any():
         return None
-    boolean = not len(values) and bool(arrow.matches(spellings, f"{TRUE}|{FALSE}").all())
-    return Column(Kind.TEXT, boolean=boolean, first_text=cell_at(grid, int(rows[0]), column))
+    if arrow.matches(spellings, DATE)[codes].sum() > 0.75 * filled:
+        return Column(Kind.DATE, first_text=first)
+    if arrow.matches(spellings, f"{TRUE}|{FALSE}").all() and np.isin(values, (0, 1)).all():
+        return Column(Kind.TEXT, boolean=True, first_text=first)
+    few_spellings = len(spellings) <= 2 and (len(values) >= len(rows) or len(np.unique(values)) > 10)
+    if len(rows) < filled / 10 or few_spellings or _are_nearly_numbers(spellings.slice(0, 200), len(values), len(rows)):
+        return None
+    return Column(Kind.TEXT, first_text=first)
 
 
-def _have_a_unit(spellings: Sequence[str]) -> bool:
-    units = [found[1] for text in spellings if len(text) < 40 and (found := _WITH_UNIT.fullmatch(text))]
-    return len(units) > max(2, 0.9 * len(spellings)) and len(set(units)) <= 1 + (len(units) > 20)
+def _are_nearly_numbers(spellings: arrow.Strings, numbers: int, others: int) -> bool:
+    """Whether the column's odd cells are amounts, and no codes or bands. It has so many plain numbers, and others."""
+    qualified = _QUALIFIED + (f"|{_AMOUNT} ?(?:[-–/]|to) ?{_AMOUNT}" if numbers > others else "")
+    if numbers and arrow.matches(spellings, f"{qualified}|{_SCALED}").mean() > 0.6:
+        return True
+    if arrow.matches(spellings, _SCALED).all() and arrow.matches(spellings, r".*(?:\d\.\d|\d\d\d|[$€£]).*").any():
+        return True
+    texts = spellings.to_pylist()
+    units = [
+        found[1]
+        for text in texts
+        if len(text) < 40 and (found := _WITH_UNIT.fullmatch(text)) and not _CODE.fullmatch(text)
+    ]
+    # 12A and 12B are seats or flats, where 12 kg and 12 lb are amounts.
+    most = 2 if len(units) > 20 and not all(len(unit) == 1 and unit.isupper() for unit in units) else 1
+    return len(units) > max(2, 0.9 * len(texts)) and len(set(units)) <= most

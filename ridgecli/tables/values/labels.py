@@ -1,32 +1,14 @@
 """Text columns as codes into their levels."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from ridgecli.arrays import Indices, Mask, Vector
 from ridgecli.tables import arrow
-from ridgecli.tables.grid import Grid
-from ridgecli.tables.names import tidy
-
-MISSING = "(missing)"
-BOOLEANS = frozenset({"true", "false", "yes", "no"})
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
-
-
-@lru_cache(maxsize=1 << 14)
-def level_of(text: str) -> str:
-    """The one spelling of all the cells that mean the same level."""
-    level = tidy(text)
-    if len(level) <= 5 and level.lower() in BOOLEANS:
-        return level.lower()
-    # pandas and spreadsheets turn the code 3 into 3.0.
-    if level.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(level)):
-        return whole[1]
-    return level or MISSING
+from ridgecli.tables.values.identity import MISSING, Identity
+from ridgecli.vocabulary import distinct, positions, subset, union
 
 
 @dataclass(frozen=True)
@@ -35,24 +17,12 @@ class Labels:
 
     levels: Sequence[str]
     codes: Indices
-    spellings: frozenset[str] = frozenset()  # how yes and no were written
 
     @classmethod
-    def read(cls, grid: Grid, column: int, na: Collection[str]) -> "Labels":
-        strings, codes = arrow.distinct(grid.texts(np.array([column])))
-        texts = strings.to_pylist()
-        levels = list(map(level_of, texts))
-        if na:
-            gaps = {level_of(text).lower() for text in na}
-            levels = [MISSING if level.lower() in gaps else level for level in levels]
-        present = set(levels)
-        spellings = (
-            frozenset(tidy(text) for text, level in zip(texts, levels, strict=True) if level in ("yes", "no"))
-            if present & BOOLEANS
-            else frozenset()
-        )
-        labels = cls(levels, codes, spellings)
-        return labels if len(present) == len(levels) else cls.join([labels])
+    def of_cells(cls, cells: arrow.Strings) -> "Labels":
+        """With a level for each spelling, until they are `identified`."""
+        strings, codes = arrow.distinct(cells)
+        return cls(strings.to_pylist(), codes)
 
     @classmethod
     def of_numbers(cls, numbers: Vector) -> "Labels":
@@ -65,18 +35,18 @@ class Labels:
 
     @classmethod
     def join(cls, parts: Sequence["Labels"]) -> "Labels":
-        """The parts' rows in order, with sorted levels."""
-        levels = sorted(set().union(*(part.levels for part in parts)))
-        index = {level: code for code, level in enumerate(levels)}
-        codes = [np.array([index[level] for level in part.levels], np.int32)[part.codes] for part in parts]
-        return cls(tuple(levels), np.concatenate(codes), frozenset().union(*(part.spellings for part in parts)))
+        levels, places = union([part.levels for part in parts])
+        return cls(levels, np.concatenate([own[part.codes] for own, part in zip(places, parts, strict=True)]))
+
+    def identified(self, identity: Identity) -> "Labels":
+        labels = Labels(list(map(identity, self.levels)), self.codes)
+        return labels if len(set(labels.levels)) == len(labels.levels) else Labels.join([labels])
 
     def take(self, rows: Mask | Indices) -> "Labels":
         """Some of the rows, with only the levels that they hold."""
-        codes = self.codes[rows]
-        used = np.bincount(codes, minlength=len(self.levels)) > 0
-        levels = self.levels if used.all() else tuple(self.levels[code] for code in np.flatnonzero(used).tolist())
-        return Labels(levels, (np.cumsum(used, dtype=np.int32) - 1)[codes], self.spellings)
+        used, codes = distinct(self.codes[rows])
+        return Labels(self.levels if len(used) == len(self.levels) else subset(self.levels, used), codes)
 
     def is_missing(self) -> Mask:
-        return self.codes == self.levels.index(MISSING) if MISSING in self.levels else np.zeros(len(self.codes), bool)
+        missing: Mask = self.codes == positions([MISSING], self.levels)[0]
+        return missing

@@ -17,7 +17,11 @@ GAP = r"|na|n/a|<na>|-?nan|null|none|\?|\.|[-–—−]|#n/a|#[a-z/0]+[!?]|#{3,}
 TRUE, FALSE = "true|yes", "false|no"
 _INFINITY = r"[-+−]?(?:inf|infinity|∞)"
 _SPACE = "[ \u00a0\u202f\u2009]"
-_CURRENCY = f"(?:(?:US|CA|AU|NZ|HK|R|A|C)?\\$|[€£¥₹₩₽₺₪฿¢]){_SPACE}*"
+# How a cell is written: PLAIN, in some way that needs more than a cast, or with one of these signs.
+UNITS = ("", "", "%", "$", *(f"{country}$" for country in ("CA", "AU", "NZ", "HK", "R", "A", "C")), *"€£¥₹₩₽₺₪฿¢")
+PLAIN, SPELLED, PER_CENT = range(3)
+_SIGNS = "|".join(map(re.escape, UNITS[PER_CENT + 1 :]))
+_CURRENCY = f"(?:US\\$|{_SIGNS}){_SPACE}*"
 
 
 def _plain(mark: str) -> str:
@@ -61,19 +65,22 @@ def are_gaps(strings: arrow.Strings, na: Sequence[str]) -> Mask:
 class Numbers(NamedTuple):
     values: Matrix  # NaN for a gap or an odd cell
     odd: Mask | None  # neither a number nor a gap
-    spelled: Mask | None  # a number that needed more than a cast
+    spelled: Indices | None  # how each number is written, as a place in UNITS
 
 
 def read_numbers(grid: Grid, columns: Indices, mark: str, na: Sequence[str], booleans: bool = False) -> Numbers:
     values, unsure = grid.plain_numbers(columns, mark)
     odd = spelled = None
     if unsure is not None and unsure.any():
-        odd, spelled = np.zeros((2, *values.shape), bool)
+        odd, spelled = np.zeros(values.shape, bool), np.zeros(values.shape, np.uint8)
         texts = grid.texts(columns, np.flatnonzero(unsure))
         values[unsure], odd[unsure], spelled[unsure] = _parse(texts, mark, na, booleans)
     if na:
         codes = [_parse(arrow.from_texts(na), own, (), False)[0] for own in (mark, ".")]
-        values = np.where(np.isin(values, np.where(np.isnan(codes[0]), codes[1], codes[0])), np.nan, values)
+        gaps = np.where(np.isnan(codes[0]), codes[1], codes[0])
+        # A typed table may hold the code in single precision.
+        with np.errstate(over="ignore"):
+            values = np.where(np.isin(values, np.append(gaps, gaps.astype(np.float32))), np.nan, values)
     return Numbers(values, odd, spelled)
 
 
@@ -87,20 +94,31 @@ def cast_plain(strings: arrow.Strings) -> Vector | None:
         return None
 
 
-def _parse(texts: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -> tuple[Vector, Mask, Mask]:
+def _parse(texts: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -> tuple[Vector, Mask, Indices]:
     strings = pc.utf8_trim_whitespace(texts)
     padded = ~arrow.to_mask(pc.equal(pc.binary_length(strings), pc.binary_length(texts)))
     if mark == "." and (cast := cast_plain(strings)) is not None and np.isfinite(cast).all():
-        return cast, np.zeros(len(cast), bool), padded
+        return cast, np.zeros(len(cast), bool), padded.view(np.uint8)
     strings, codes = arrow.distinct(strings)
     values = np.full(len(strings), np.nan)
     plain = arrow.matches(strings, f"[-+]?{_plain(mark)}")
     values[plain] = _digits(arrow.take(strings, np.flatnonzero(plain)), mark)
     rest = np.flatnonzero(~plain)
-    odd = np.zeros(len(strings), bool)
+    odd, spelled = np.zeros(len(strings), bool), np.zeros(len(strings), np.uint8)
     if len(rest):
-        values[rest], odd[rest] = _parse_spelled(arrow.take(strings, rest), mark, na, booleans)
-    return values[codes], odd[codes], (~plain[codes] | padded) & ~np.isnan(values)[codes]
+        others = arrow.take(strings, rest)
+        values[rest], odd[rest] = _parse_spelled(others, mark, na, booleans)
+        spelled[rest] = _units(others)
+    return values[codes], odd[codes], np.maximum(spelled[codes], padded) * ~np.isnan(values)[codes]
+
+
+def _units(strings: arrow.Strings) -> Indices:
+    units, text = np.full(len(strings), SPELLED, np.uint8), arrow.bounds_and_bytes(strings)[1].tobytes()
+    # A longer sign overrides the one that it ends in.
+    for unit in sorted(UNITS[PER_CENT:], key=len):
+        if unit.encode() in text:
+            units[arrow.to_mask(pc.match_substring(strings, unit))] = UNITS.index(unit)
+    return units
 
 
 def _parse_spelled(strings: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -> tuple[Vector, Mask]:
@@ -109,6 +127,12 @@ def _parse_spelled(strings: arrow.Strings, mark: str, na: Sequence[str], boolean
     if gap.all():
         return values, ~gap
     numeric = np.flatnonzero(arrow.matches(strings, number_pattern(mark)) & ~gap)
+    if arrow.to_mask(pc.ends_with(strings, "-")).any():
+        # 1939- is more likely a span of years than a debt.
+        numeric = numeric[~arrow.matches(strings, r"(?:1[5-9]|20)\d\d-")[numeric]]
+    # Accounts write a zero as $ -.
+    rest = np.setdiff1d(np.flatnonzero(~gap), numeric, assume_unique=True)
+    values[rest[arrow.matches(arrow.take(strings, rest), f"{_CURRENCY}[-–—]|[-–—]{_SPACE}*{_CURRENCY}")]] = 0
     numbers = pc.replace_substring(arrow.take(strings, numeric), "−", "-")
     negative = arrow.matches(numbers, r"[^0-9]*[-–(].*|.*-")
     bare = pc.ascii_trim(pc.replace_substring_regex(numbers, f"[^-0-9eE{mark}]+", ""), "-")
