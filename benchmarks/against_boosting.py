@@ -5,15 +5,14 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from real_tables import boosted_predictions, split, tables
+from real_tables import boosted_predictions, mixed_texts, split, tables
 
 import ridgecli
 
 
 def measure(table):
     training, held = split(table)
-    # Boosting is told which columns are text, so ridgecli is too.
-    texts = [name for name in table if name != "y" and _mixes_numbers_and_words(table[name])]
+    texts = mixed_texts(table)
     auto, plain = (ridgecli.fit(training, target="y", categorical=texts, auto=auto) for auto in (True, False))
 
     def rmse(predictions):
@@ -28,10 +27,6 @@ def measure(table):
         "boosting": rmse(boosted_predictions(training, held)),
         "validation": validation,
     }
-
-
-def _mixes_numbers_and_words(cells):
-    return not pd.api.types.is_numeric_dtype(cells) and pd.to_numeric(cells, errors="coerce").notna().any()
 
 
 def summary(ratios):

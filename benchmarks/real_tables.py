@@ -30,7 +30,7 @@ def load(package, item):
 
 def with_target(table, target):
     """The target is renamed y. Text that names the rows is left out, since no model can use it."""
-    table = table.dropna(subset=target)
+    table = table.replace([-999, -9999], np.nan).dropna(subset=target)
     texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name]) or table[name].dtype == bool]
     names = [name for name in texts if table[name].nunique() > min(len(table) / 4, 2000)]
     table = table.astype(dict.fromkeys(texts, "str")).drop(columns=names)
@@ -64,6 +64,12 @@ def drawn_tables():
 def _can_be_target(name, cells):
     is_index = cells.is_monotonic_increasing or name.lower().endswith("id")
     return cells.nunique() > 20 and cells.count() >= LEAST_ROWS and not is_index
+
+
+def mixed_texts(table):
+    """The text columns that hold numbers too. Boosting is told that they are text, so ridgecli is as well."""
+    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    return [name for name in texts if pd.to_numeric(table[name], errors="coerce").notna().any()]
 
 
 def tables(draw):

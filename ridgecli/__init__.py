@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from ridgecli.api.columns import columns as columns
     from ridgecli.api.compare import compare as compare
     from ridgecli.api.convert import convert as convert
+    from ridgecli.api.diagnose import diagnose as diagnose
+    from ridgecli.api.estimator import RidgeRegressor as RidgeRegressor
+    from ridgecli.api.explain import explain as explain
     from ridgecli.api.fit import dropout as dropout
     from ridgecli.api.fit import fit as fit
     from ridgecli.api.path import path as path
     from ridgecli.api.saved import predict as predict
     from ridgecli.api.saved import score as score
     from ridgecli.api.saved import show as show
+    from ridgecli.api.saved import sql as sql
     from ridgecli.errors import DataError as DataError
     from ridgecli.errors import RidgeError as RidgeError
     from ridgecli.errors import UsageError as UsageError
@@ -33,16 +37,20 @@ _EXPORTS = {
     "api.columns": ("columns",),
     "api.compare": ("compare",),
     "api.convert": ("convert",),
+    "api.diagnose": ("diagnose",),
+    "api.estimator": ("RidgeRegressor",),
+    "api.explain": ("explain",),
     "api.fit": ("dropout", "fit"),
     "api.path": ("path",),
-    "api.saved": ("predict", "score", "show"),
+    "api.saved": ("predict", "score", "show", "sql"),
     "errors": ("DataError", "RidgeError", "UsageError"),
     "model.model": ("Model", "PredictionNote", "load"),
     "solvers": ("lam_to_p", "p_to_lam"),
 }
 
 if not TYPE_CHECKING:
-    __all__ = sorted(name for names in _EXPORTS.values() for name in names)
+    # The estimator is not among them, or `import *` would need scikit-learn.
+    __all__ = sorted(name for names in _EXPORTS.values() for name in names if name != "RidgeRegressor")
 
     def __getattr__(name: str) -> Any:
         for module, names in _EXPORTS.items():

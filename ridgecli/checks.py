@@ -61,6 +61,12 @@ def _rate(flag: str, given: Any) -> float:
     return p
 
 
+def _share(flag: str, given: Any) -> float:
+    share = _number(flag, given)
+    require(0 < share < 1, f"{flag} must be between 0 and 1, not {share:g}", "0.9 means 90%")
+    return share
+
+
 def _size(flag: str, given: Any) -> float:
     size = _number(flag, given)
     require(0 <= size <= LARGEST_PENALTY, f"{flag} must be from 0 to {LARGEST_PENALTY:g}, not {size:g}")
@@ -78,6 +84,7 @@ TEXTS = Value(list[str], _texts)
 PAIRS = Value(list[str], _pairs)
 FUNCTION = Value(None, _function)
 RATE = Value(float, _rate)
+SHARE = Value(float, _share)
 SIZE = Value(float, _size)
 POSITIVE = Value(float, _positive)
 

@@ -19,13 +19,27 @@ Progress: TypeAlias = Callable[[int, int | None], None]
 # Called with what is being done after the reading and, where it is known, the share of that which is done.
 Status: TypeAlias = Callable[[str, float | None], None]
 
-FITTING = ("fit", "dropout", "compare", "path")
-APPLYING = ("predict", "score")
-COMMANDS = (*FITTING, "convert", "columns", *APPLYING, "show")
-READING = (*FITTING, "convert", "columns", *APPLYING)
-ROW_BY_ROW = ("predict",)
+COMMANDS = (
+    "fit",
+    "dropout",
+    "compare",
+    "path",
+    "diagnose",
+    "predict",
+    "score",
+    "explain",
+    "show",
+    "sql",
+    "convert",
+    "columns",
+)
+FITTING = ("fit", "dropout", "compare", "path", "diagnose")
+APPLYING = ("predict", "score", "explain")
+READING = (*FITTING, *APPLYING, "convert", "columns")
+ROW_BY_ROW = ("predict", "explain", "diagnose")
 WITH_FEATURES = (*FITTING, "columns")
 WITH_TARGET = (*WITH_FEATURES, "convert")
+FORMATTED = tuple(command for command in COMMANDS if command != "sql")
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 PENALTY_OPTIONS = ("lam", "p", "alpha", "df", "norm_budget")
@@ -52,7 +66,7 @@ model = Panel("Model", FITTING).option
 validation = Panel("Validation", FITTING).option
 reading = Panel("Reading", READING).option
 running = Panel("Running", READING).option
-showing = Panel("Output", COMMANDS).option
+showing = Panel("Output", FORMATTED).option
 
 
 @dataclass(frozen=True)
@@ -68,9 +82,16 @@ class Options:
     numeric: Texts = columns((), TEXTS, "COLS", "Read these as numbers, even if they look like ids or codes.")
     weights: str | None = columns(None, TEXT, "COL", "Relative weights of the rows.", commands=WITH_TARGET)
     by: str | None = columns(None, TEXT, "COL", "One fit for each value of this column.")
-    keep: Texts = columns((), TEXTS, "COLS", "Copy these columns to the output, as typed.", commands=("predict",))
+    segment: str | None = columns(
+        None, TEXT, "COL", "The error for each value of this column.", keyword="by", commands=("score",)
+    )
+    keep: Texts = columns((), TEXTS, "COLS", "Copy these columns to the output, as typed.", commands=ROW_BY_ROW)
     name: str = columns(
-        "prediction", TEXT, "NAME", "The name of the prediction column.", keyword="as_", commands=("predict",)
+        "prediction", TEXT, "NAME", "The name of the prediction column.", keyword="as_", commands=("predict", "sql")
+    )
+    table: str | None = columns(None, TEXT, "NAME", "The table that the query reads.", commands=("sql",))
+    interval: float | None = columns(
+        None, checks.SHARE, "LEVEL", "An interval that covers this share of the targets.", commands=("predict", "score")
     )
 
     auto: bool = terms(False, SWITCH, None, "Choose curves, calendars and pairs, and learn a dropout rate for each.")
@@ -94,7 +115,7 @@ class Options:
         choice(Method),
         "NAME",
         "correlation (default), standard or dropout.",
-        commands=("fit", "path", "convert"),
+        commands=("fit", "path", "diagnose", "convert"),
     )
     no_intercept: bool = model(False, SWITCH, None, "Fit through the origin; centre nothing.")
     log_target: bool = model(False, SWITCH, None, "Fit the logarithm of the target.")
@@ -138,8 +159,13 @@ class Options:
     )
 
     threads: int | None = running(None, whole(1, 256), "N", "Threads that read the table. Default: the cores, up to 8.")
-    scheduler: str | None = running(None, TEXT, "ADDRESS", "Read and summarise on this Dask cluster.", commands=FITTING)
+    scheduler: str | None = running(
+        None, TEXT, "ADDRESS", "Read and summarise on this Dask cluster.", commands=FITTING[:-1]
+    )
     progress: Progress | None = running(None, checks.FUNCTION, None, "For Python alone.")
+    intervals: bool = running(
+        True, SWITCH._replace(typed_as=None), None, "For Python alone.", commands=("fit", "dropout")
+    )
     status: Status | None = running(None, checks.FUNCTION, None, "For Python alone.")
 
     @property
@@ -167,6 +193,11 @@ class Options:
     @property
     def learns_rates(self) -> bool:
         return self.derives_terms and not self.penalty_options
+
+    @property
+    def is_all_auto(self) -> bool:
+        """Whether the terms and their penalties are left wholly to --auto."""
+        return self.auto and not (self.curve or self.interact or self.calendar or self.penalty_options)
 
     def report(self, stage: str, share: float | None = None) -> None:
         if self.status:
@@ -217,11 +248,17 @@ class View:
     format: Format | None = showing(
         None, choice(Format), "FORMAT", "table, csv, json, markdown or parquet. Default: by the suffix of --output."
     )
-    output: str = showing("-", TEXT, "FILE", "Write the result here.", short="-o")
+    output: str = showing("-", TEXT, "FILE", "Write the result here.", short="-o", commands=COMMANDS)
     save: str | None = showing(None, TEXT, "MODEL", "Save the model as JSON.", commands=("fit", "dropout"))
-    plot: str | None = showing(None, TEXT, "FILE", "Draw the path into a .png or .svg file.", commands=("path",))
+    plot: str | None = showing(
+        None, TEXT, "FILE", "Draw into a .png or .svg file.", commands=("path", "explain", "diagnose")
+    )
     top: int | None = showing(
-        None, whole(0), "N", "Show the N largest terms; 0 shows all.", commands=(*FITTING, "show")
+        None,
+        whole(0),
+        "N",
+        "Show the N largest terms, effects or rows; 0 shows all.",
+        commands=(*FITTING, "explain", "show"),
     )
     vif: bool = showing(False, SWITCH, None, "Add variance inflation factors.", commands=("fit", "dropout", "show"))
     quiet: bool = showing(False, SWITCH, None, "No notes and no progress bar.", short="-q")

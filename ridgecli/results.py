@@ -45,9 +45,12 @@ class Result(ABC):
 
 
 def stack_columns(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """The tables one below the other."""
+    """The tables one below the other. A column is a numpy array, a list or an Arrow array."""
     stacked: dict[str, Any] = {}
     for name, first in tables[0].items():
         parts = [table[name] for table in tables]
-        stacked[name] = [cell for part in parts for cell in part] if isinstance(first, list) else np.concatenate(parts)
+        if isinstance(first, np.ndarray):
+            stacked[name] = np.concatenate(parts)
+        else:
+            stacked[name] = [cell for part in parts for cell in (part if isinstance(part, list) else part.to_pylist())]
     return stacked

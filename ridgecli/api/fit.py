@@ -1,15 +1,17 @@
 """`fit` and `dropout`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from ridgecli.data.read import Needs, TableData
 from ridgecli.data.roles import DATES
+from ridgecli.fitting.calibration import calibrate
 from ridgecli.fitting.fit import blas_threads_for, fit_all
 from ridgecli.fitting.simulation import with_simulation
 from ridgecli.fitting.terms import read_with_terms
-from ridgecli.model.fit import Fit, Training
-from ridgecli.model.model import Data, Model
+from ridgecli.model.fit import Fit, Spread, Training
+from ridgecli.model.model import Calibration, Data, Model
 from ridgecli.options import Options, checked
 from ridgecli.phrases import argument
 
@@ -29,15 +31,23 @@ def dropout(data: Data, **options: Any) -> Model:
 
 
 def _fit(data: Data, options: Options, simulate: bool) -> Model:
-    needs = Needs(keep_factor=simulate or not _is_steady(options), replay=simulate and options.draws != 0)
+    needs = Needs(
+        keep_factor=simulate or not _is_steady(options),
+        replay=simulate and options.draws != 0,
+        judged="sample" if options.intervals else "none",
+    )
     table = read_with_terms(data, options, needs)
-    is_free = options.auto and not (options.curve or options.interact or options.calendar or options.penalty_options)
     with blas_threads_for(table):
-        fits = [
-            with_simulation(exact, options, len(table.datasets)) if simulate else exact.fit
-            for exact in fit_all(table, options, or_lines=is_free)
-        ]
-    return as_model(fits, table)
+        fits, fitted = [], []
+        for exact in fit_all(table, options, or_lines=options.is_all_auto):
+            fits.append(with_simulation(exact, options, len(table.datasets)) if simulate else exact.fit)
+            fitted += [exact] if options.intervals else []
+
+    def spreads() -> list[Spread]:
+        with blas_threads_for(table):
+            return calibrate(fitted, table.judged())
+
+    return replace(as_model(fits, table), calibration=Calibration(spreads if options.intervals else None))
 
 
 def _is_steady(options: Options) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 from ridgecli.api.fit import as_model
 from ridgecli.arrays import Matrix, Vector
 from ridgecli.data.read import Needs
-from ridgecli.fitting.fit import Fitted, blas_threads_for, fit_all
+from ridgecli.fitting.fit import blas_threads_for, fit_all
+from ridgecli.fitting.fitted import Fitted
 from ridgecli.fitting.search import spectrum_decades
 from ridgecli.fitting.terms import read_with_terms
 from ridgecli.model.fit import Fit

@@ -52,6 +52,10 @@ class Output:
         self.format = _format(command, view)
         require(self.format != "parquet" or not self.to_terminal, "Parquet is not for a terminal", "pass -o FILE")
         require(view.save != "-", "--save needs a file name")
+        if view.plot is not None:
+            from ridgecli.report.pictures import check_plot_path
+
+            check_plot_path(view.plot)
         check_outputs([path for path in (view.output, view.save, view.plot) if path is not None], inputs)
 
     @property
@@ -65,12 +69,16 @@ class Output:
         if view.top is not None and self.format in ("csv", "json"):
             notes.append(f"--top shortens tables only; {self.format} is always complete")
         self.note(notes)
-        self.write([text], is_csv=self.format == "csv")
+        self.write([text], is_raw=self.format == "csv")
 
     def write_rows(self, parts: Iterable[Mapping[str, Any]]) -> None:
         from ridgecli.report.formats.rows import render_rows
 
-        self.write(render_rows(parts, self.format, self.view.verbatim), is_csv=self.format == "csv")
+        self.write(render_rows(parts, self.format, self.view.verbatim), is_raw=self.format == "csv")
+
+    @property
+    def is_for_people(self) -> bool:
+        return self.format in ("table", "markdown")
 
     def show_model(self, model: "Model") -> None:
         from ridgecli.report.fit import model_report
@@ -84,8 +92,9 @@ class Output:
             for note in notes:
                 say("note", note)
 
-    def write(self, blocks: Iterable[bytes], is_csv: bool) -> None:
-        spell_out = is_csv and self.to_terminal
+    def write(self, blocks: Iterable[bytes], is_raw: bool) -> None:
+        """Text that `is_raw` has users' control characters as they are, which a terminal must not obey."""
+        spell_out = is_raw and self.to_terminal
         with _standard_output() if self.view.output == "-" else replacing(self.view.output) as stream:
             for block in blocks:
                 stream.write(_TERMINAL_CODES.sub(lambda code: b"\\x%02x" % code[0][-1], block) if spell_out else block)

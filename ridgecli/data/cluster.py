@@ -38,6 +38,7 @@ class Job:
     expect: Expectation
     design: Design | None  # None while the rows are only sampled
     keep_factor: bool
+    samples: bool
     version: str
     caller: int  # its process id
 
@@ -51,6 +52,12 @@ class Task(NamedTuple):
     first_row: int = 0
 
 
+class Summarised(NamedTuple):
+    counts: ReadCounts
+    summaries: SummaryTable
+    sampler: Sampler | None
+
+
 class Failure(NamedTuple):
     """Returned, not raised, so that the earliest fault in the table is the one reported."""
 
@@ -59,25 +66,20 @@ class Failure(NamedTuple):
 
 
 def sample_on_cluster(table: Table, roles: ColumnRoles) -> tuple[ReadCounts, Sampler]:
-    counts, sampler = _on_cluster(table, roles, None, FoldAssigner(Scheme("gcv"), len(roles.targets)), False)
+    assigner = FoldAssigner(Scheme("gcv"), len(roles.targets))
+    counts, _, sampler = summarise_on_cluster(table, roles, None, assigner, keep_factor=False, samples=True)
+    assert sampler is not None
     return counts, sampler
 
 
 def summarise_on_cluster(
-    table: Table, roles: ColumnRoles, design: Design, assigner: FoldAssigner, keep_factor: bool
-) -> tuple[ReadCounts, SummaryTable]:
-    counts, summaries = _on_cluster(table, roles, design, assigner, keep_factor)
-    return counts, summaries
-
-
-def _on_cluster(
-    table: Table, roles: ColumnRoles, design: Design | None, assigner: FoldAssigner, keep_factor: bool
-) -> Any:
+    table: Table, roles: ColumnRoles, design: Design | None, assigner: FoldAssigner, keep_factor: bool, samples: bool
+) -> Summarised:
     paths, options = _shared_paths(table.inputs), roles.options
     if len(roles.features) - len(roles.texts) > MOST_TERMS:
         raise DataError(f"--scheduler serves tables of up to {MOST_TERMS:,} terms", "fit a wider one without it")
     sent = replace(roles, options=replace(options, progress=None, status=None))
-    job = Job(sent, table.expect, design, keep_factor, __version__, os.getpid())
+    job = Job(sent, table.expect, design, keep_factor, samples, __version__, os.getpid())
     with connected(str(options.scheduler)) as client:
         size = sum(map(os.path.getsize, paths)) // (SPANS_PER_THREAD * max(count_threads(client), 1))
         size = min(max(size, LEAST_SPAN_BYTES), MOST_SPAN_BYTES)
@@ -94,7 +96,7 @@ def _on_cluster(
                 tasks, is_numbered = _with_line_numbers(client, job, tasks), True
             else:
                 raise result.error
-    return result
+    return Summarised(*result)
 
 
 def _shared_paths(inputs: Sequence[Any]) -> list[str]:
@@ -121,7 +123,7 @@ def _submit(client: Any, work: Callable[[Job, Task, Table], Any], job: Job, task
 
 
 def _run(client: Any, job: Job, tasks: list[Task], progress: Progress | None) -> Any:
-    if (tasks[0].assigner.scheme.folds or job.design is None) and len(tasks) > 1:
+    if (tasks[0].assigner.scheme.folds or job.samples) and len(tasks) > 1:
         # A row's fold, and whether it is sampled, depend on the rows before it. So they are counted first.
         seen = [wait(client, future) for future in _submit(client, _count_rows, job, tasks[:-1])]
         if failure := _first_failure(*seen):
@@ -191,18 +193,18 @@ def _count_rows(job: Job, task: Task, table: Table) -> tuple[FoldAssigner, int]:
     return task.assigner, counts.rows
 
 
-def _summarise(job: Job, task: Task, table: Table) -> tuple[ReadCounts, SummaryTable | Sampler]:
+def _summarise(job: Job, task: Task, table: Table) -> Summarised:
     batches = scan(table, job.roles, counts := ReadCounts(), Workers(), task.span)
-    kept: SummaryTable | Sampler
+    sampler, summaries = Sampler.for_columns(len(job.roles.features), task.first_row), {}
     if job.design is None:
-        kept = Sampler.for_columns(len(job.roles.features), task.first_row)
-        deque(sampled(batches, kept, job.roles, counts), maxlen=0)
+        deque(sampled(batches, sampler, job.roles, counts), maxlen=0)
     else:
-        kept = summarise_batches(batches, job.design, task.assigner, job.keep_factor, Workers())
+        keep = sampler.add if job.samples else None
+        summaries = summarise_batches(batches, job.design, task.assigner, job.keep_factor, Workers(), keep)
     counts.totals = {task.file: counts.totals[0]} if counts.totals else {}
     counts.ranges = {(task.file, name): values for (_, name), values in counts.ranges.items()}
     counts.marks = {(task.file, name): finding for (_, name), finding in counts.marks.items()}
-    return counts, kept
+    return Summarised(counts, summaries, sampler if job.samples else None)
 
 
 def _first_failure(*results: Any) -> Failure | None:
@@ -214,19 +216,18 @@ def _merge(*results: Any) -> Any:
         return failure
     counts = ReadCounts()
     try:
-        for later, _ in results:
-            counts.absorb(later)
+        for later in results:
+            counts.absorb(later.counts)
     except RidgeError as error:
         return Failure(-1, error)
-    if isinstance(results[0][1], Sampler):
-        return counts, Sampler.merge([sampler for _, sampler in results])
-    return counts, merge_by_key(pair for _, summaries in results for pair in summaries.items())
+    summaries = merge_by_key(pair for own in results for pair in own.summaries.items())
+    return Summarised(counts, summaries, results[0].sampler and Sampler.merge([own.sampler for own in results]))
 
 
 def _check_totals(result: Any) -> Any:
     """Here, so that its message too gets a true line number."""
     try:
-        for totals in () if isinstance(result, Failure) else result[0].totals.values():
+        for totals in () if isinstance(result, Failure) else result.counts.totals.values():
             totals.check()
     except RidgeError as error:
         return Failure(-1, error)

@@ -17,6 +17,7 @@ def first_copies(batch: Batch) -> Indices | None:
     if target_shares.max() * batch.rows < 1.5:
         return None
     features = [*batch.numbers.T[:-1], *(labels.codes for labels in batch.labels.values())]
+    features += [batch.subjects.codes] if batch.subjects else []
     alike = _first_equal(features, batch.rows)
     equal = _first_equal([alike, batch.numbers[:, -1]], batch.rows)
     rows_alike, rows_equal = np.bincount(alike)[alike], np.bincount(equal)[equal]

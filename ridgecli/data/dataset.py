@@ -1,7 +1,7 @@
 """The data behind one fit: the rows of one target and group, kept as they are or as a summary per fold."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, Protocol, TypeAlias
@@ -32,6 +32,7 @@ class Fold(NamedTuple):
     weight: float
     target_mean: float  # of the held-out rows, less the mean of the whole dataset
     target_variance: float
+    number: int
 
 
 class Scope(NamedTuple):
@@ -99,27 +100,32 @@ class KeptRows:
 
     @cached_property
     def for_validation(self) -> "KeptRows":
-        # Under --cv-group and --cv-time the user has said which rows belong together.
-        merged = self.batch if self.scope.scheme.name in ("group", "time") else merge_copies(self.batch)
+        # Blocks of time are cut by counting rows, which merging would change.
+        merged = self.batch if self.scope.scheme.name == "time" else merge_copies(self.batch)
         return self if merged is self.batch else KeptRows(self.scope, self.design, merged)
 
     def without_derived_terms(self) -> "KeptRows":
         return KeptRows(self.scope, self.design.plain, self.batch)
 
-    def folds(self) -> Iterator[Fold]:
-        assigner, matrix = FoldAssigner(self.scope.scheme, targets=1), self.matrix()
+    def fold_numbers(self) -> Indices:
+        assigner = FoldAssigner(self.scope.scheme, targets=1)
         if self.scope.scheme.name == "time":
             assigner.survey([self.batch])
         assigned = assigner.assign([self.batch])
         assert assigned is not None
-        for fold, held in rows_by_key(folds := assigned[0]):
+        numbers: Indices = assigned[0]
+        return numbers
+
+    def folds(self) -> Iterator[Fold]:
+        matrix = self.matrix()
+        for fold, held in rows_by_key(folds := self.fold_numbers()):
             if (training := folds < fold if self.scope.scheme.name == "time" else folds != fold).any():
-                yield self._fold(matrix, np.flatnonzero(training), held)
+                yield self._fold(matrix, np.flatnonzero(training), held, fold)
 
     def without_row(self, row: int) -> Fold:
-        return self._fold(self.matrix(), np.delete(np.arange(self.batch.rows), row), np.array([row]))
+        return self._fold(self.matrix(), np.delete(np.arange(self.batch.rows), row), np.array([row]), row)
 
-    def _fold(self, matrix: Matrix, rows: Indices, held: Indices) -> Fold:
+    def _fold(self, matrix: Matrix, rows: Indices, held: Indices, number: int) -> Fold:
         weights = np.ones(len(matrix)) if self.batch.weights is None else self.batch.weights
         others = matrix.T.take(rows, axis=1).T
         training = Problem.from_rows(others, weights[rows], self.scope.intercept, self.design.level_spans)
@@ -128,16 +134,16 @@ class KeptRows:
         targets = (matrix[held, -1] - self.problem.columns.means[-1]).astype(float)
         mean = float(targets @ weights[held] / weight)
         variance = float(np.square(targets - mean) @ weights[held] / weight)
-        return Fold(training.compact(), held_out.compressed(keep_factor=True), weight, mean, variance)
+        return Fold(training.compact(), held_out.compressed(keep_factor=True), weight, mean, variance, number)
 
 
 class Summaries:
     matrix = None
 
-    def __init__(self, scope: Scope, design: Design, parts: Sequence[Summary], spool: Spool | None) -> None:
+    def __init__(self, scope: Scope, design: Design, parts: Mapping[int, Summary], spool: Spool | None) -> None:
         """`parts` has one summary per fold, in order."""
         self.scope, self.parts, self.spool = scope, parts, spool
-        self._whole = merge(parts)
+        self._whole = merge(list(parts.values()))
         self.design = design.closed({name: own.levels for name, own in self._whole.levels.columns.items()})
         self.effective_rows = self._whole.effective_rows
 
@@ -152,7 +158,9 @@ class Summaries:
     def without_derived_terms(self) -> "Summaries":
         plain, lines = self.design.plain, len(self.design.numbers)
         columns = np.append(np.arange(lines), lines + self.design.basis_terms)
-        return Summaries(self.scope, plain, [part.select(columns, plain.texts) for part in self.parts], None)
+        return Summaries(
+            self.scope, plain, {fold: part.select(columns, plain.texts) for fold, part in self.parts.items()}, None
+        )
 
     def replay(self) -> Replay | None:
         return None if self.spool is None else self._replay(self.spool)
@@ -180,14 +188,16 @@ class Summaries:
         before: list[Summary] = []
         after: list[Summary] = []
         if self.scope.scheme.name != "time":
-            after = list(accumulate(self.parts[:0:-1], lambda rest, part: merge([part, rest])))
-        for part in self.parts:
+            after = list(accumulate(list(self.parts.values())[:0:-1], lambda rest, part: merge([part, rest])))
+        for number, part in self.parts.items():
             if others := before + ([after.pop()] if after else []):
                 training = self._problem_of(merge(others))
                 columns, held_out = covariance(self.design, part, fills=training.columns.means)
                 shift = (columns.means - training.centres).astype(float)
                 mean = float(columns.means[-1] - self.problem.columns.means[-1])
-                yield Fold(training, held_out.with_rows(shift[None]), part.weight, mean, float(held_out.diagonal()[-1]))
+                yield Fold(
+                    training, held_out.with_rows(shift[None]), part.weight, mean, float(held_out.diagonal()[-1]), number
+                )
             before = [merge([*before, part])]
 
 
@@ -215,7 +225,7 @@ def summarised_datasets(
             elif key.target == target:
                 groups[key.group][key.fold].append(summary.select(np.append(terms, first_target)))
         for group in sorted(groups, key=str):
-            parts = [merge(groups[group][fold]) for fold in sorted(groups[group])]
+            parts = {fold: merge(groups[group][fold]) for fold in sorted(groups[group])}
             yield Summaries(scope._replace(group=group), design, parts, spool)
 
 

@@ -4,9 +4,9 @@ Derived terms must be fixed before any row is summarised, so for them the rows a
 """
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class Needs(NamedTuple):
     replay: bool = False  # the rows are wanted a second time
     features: bool = True
     derive: Derive | None = None
+    # The rows to judge the fit on afterwards, with their folds, if the table is too large to keep.
+    judged: Literal["none", "sample", "all"] = "none"
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class TableData:
     separator: str | None
     decimal: str
     units: dict[str, str]  # of the number columns that are written with one
+    judged: Callable[[], Iterable[Batch]]
+    inputs: int
 
 
 def open_table(data: Any, options: Options) -> Table:
@@ -70,14 +74,17 @@ class _Rows(NamedTuple):
     data: Batch | SummaryTable
     derived: Sequence[Block] = ()
     spool: Spool | None = None
+    judged: Sampler | Spool | None = None
 
 
 def read(data: Any, options: Options, needs: Needs) -> TableData:
     with open_table(data, options) as table, start_workers(options.threads) as workers:
         roles = assign_roles(table, options, needs.features)
+        if needs.judged == "all":
+            roles = replace(roles, kept=tuple(table.names.names[at] for at in table.names.many(options.keep, "--keep")))
         check_size_early(table, roles)
         read_rows = _read_on_cluster if options.scheduler else _read_here
-        counts, rows, derived, spool = read_rows(table, roles, needs, workers)
+        counts, rows, derived, spool, judged = read_rows(table, roles, needs, workers)
     features = _checked_features(table, roles, counts, needs)
     design = Design([*features.design.blocks, *derived]) if derived else features.design
     scheme, terms = choose_scheme(options, rows_are_kept=isinstance(rows, Batch)), features.terms + design.basis_terms
@@ -94,7 +101,18 @@ def read(data: Any, options: Options, needs: Needs) -> TableData:
     check_derived_terms(datasets[0].design if datasets else design, counts.rows)
     units = {name: unit for name in (*design.numbers, *roles.targets) if (unit := table.columns[name].unit)}
     notes = tuple(reading_notes(table, roles, features, counts))
-    return TableData(datasets, roles, features.left_out, scheme, notes, table.separator, table.usual_mark, units)
+    return TableData(
+        datasets,
+        roles,
+        features.left_out,
+        scheme,
+        notes,
+        table.separator,
+        table.usual_mark,
+        units,
+        judged.batches if judged else lambda: [rows] if isinstance(rows, Batch) else [],
+        len(table.inputs),
+    )
 
 
 def _checked_features(table: Table, roles: ColumnRoles, counts: ReadCounts, needs: Needs) -> Features:
@@ -125,10 +143,14 @@ def _read_on_cluster(table: Table, roles: ColumnRoles, needs: Needs, workers: Wo
         derived = _derive(table, roles, needs, counts, sampler, workers)
     assigner = FoldAssigner(choose_scheme(roles.options, rows_are_kept=False), len(roles.targets))
     design = provisional_design(roles, derived)
-    counts, summaries = summarise_on_cluster(table, roles, design, assigner, needs.keep_factor)
+    counts, summaries, judged = summarise_on_cluster(
+        table, roles, design, assigner, needs.keep_factor, needs.judged == "sample"
+    )
     # A small table's rows give more than its summary can, and reading them here costs a moment.
     return (
-        _read_here(table, roles, needs, workers) if may_keep_rows(roles, counts) else _Rows(counts, summaries, derived)
+        _read_here(table, roles, needs, workers)
+        if may_keep_rows(roles, counts)
+        else _Rows(counts, summaries, derived, None, judged)
     )
 
 
@@ -157,8 +179,16 @@ def _read_here(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers)
         batches = _reported(spool, settle_features(roles, counts).left_out, roles.options)
     elif needs.replay:
         batches = _spool_while_affordable(batches, spool := Spool(), roles, counts)
-    summaries = summarise_batches(batches, provisional_design(roles, derived), assigner, needs.keep_factor, workers)
-    return _Rows(counts, summaries, derived, spool if spool and spool.rows == counts.rows else None)
+    judged = (
+        Spool()
+        if needs.judged == "all"
+        else Sampler.for_columns(len(roles.features))
+        if needs.judged == "sample"
+        else None
+    )
+    design = provisional_design(roles, derived)
+    summaries = summarise_batches(batches, design, assigner, needs.keep_factor, workers, judged.add if judged else None)
+    return _Rows(counts, summaries, derived, spool if spool and spool.rows == counts.rows else None, judged)
 
 
 def _set_aside(batches: Iterable[Batch], assigner: FoldAssigner) -> Spool:

@@ -50,6 +50,7 @@ class ColumnRoles:
     allowed: Sequence[str] | None = None  # the only columns that a further file may have
     numeric: frozenset[str] = frozenset()  # numbers, whatever they look like
     codes: tuple[str, ...] = ()  # features that are written as numbers, and taken as levels
+    kept: tuple[str, ...] | None = None  # if rows are to be shown, the columns that are copied beside their lines
     asked: AskedTerms = field(default_factory=AskedTerms)
     dates: Mapping[str, str] = field(default_factory=dict)  # the features that are read as days, with their formats
 
@@ -71,7 +72,9 @@ class ColumnRoles:
         numeric_time, written_time = (None, [time]) if time and self.time_format else (time, [])
         numbers = (*self.numbers, *filter(None, (self.weights, numeric_time)))
         labels = (*self.texts, *filter(None, (self.by, self.cv_group)))
-        return Selection(numbers, labels, written_time, self.booleans, frozenset(self.features), self.dates)
+        return Selection(
+            numbers, labels, [*written_time, *(self.kept or ())], self.booleans, frozenset(self.features), self.dates
+        )
 
 
 def assign_roles(table: Table, options: Options, with_features: bool = True, need_target: bool = True) -> ColumnRoles:
@@ -145,7 +148,10 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
         left_out,
         doubtful,
         _penalised_columns(names, options, features),
-        **single,
+        weights=single.get("weights"),
+        by=single.get("by"),
+        cv_group=single.get("cv_group"),
+        cv_time=time,
         time_format=_time_format(table, time) if time and time not in features else None,
         booleans=frozenset(target for target in targets if columns[target].boolean),
         allowed=None if options.features or not with_features else names.names,

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
@@ -101,6 +102,8 @@ def _read_part(
     texts = {name: labels[name] for name in roles.texts if name in labels}
     subjects = labels[roles.cv_group].identified(rule) if roles.cv_group else None
     batch = Batch(roles.numbers, numbers, texts, weights, labels.get(roles.by or ""), subjects, times)
+    if roles.kept is not None:
+        batch = replace(batch, shown=_shown(roles.kept, decoded))
     if not used.all():
         batch = batch.take(used)
     counts.rows = batch.rows
@@ -108,6 +111,13 @@ def _read_part(
         counts.gaps = np.count_nonzero(np.isnan(batch.numbers), axis=0)
     filled = {name: _filled_cells(decoded.texts(name), used, roles.options.na) for name in ignored - labels.keys()}
     return batch, counts, {name: (len(cells), smallest_hashes(cells)) for name, cells in filled.items()}
+
+
+def _shown(kept: Sequence[str], decoded: Decoded) -> Any:
+    grid = decoded.grid
+    files = arrow.take(arrow.from_texts([grid.place(0).source if grid.rows else ""]), np.zeros(grid.rows, np.int32))
+    columns = [*(arrow.as_large(decoded.texts(name)) for name in kept), files, arrow.from_numpy(grid.lines())]
+    return pa.Table.from_arrays(columns, [*kept, "file", "line"])
 
 
 def _filled_cells(cells: arrow.Strings, used: Mask, na: tuple[str, ...]) -> arrow.Strings:

@@ -1,4 +1,4 @@
-"""A bounded sample that spans the table, from which derived terms are made before the rows are summarised."""
+"""A bounded sample that spans the table. Derived terms are made from one, and intervals are calibrated on one."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -66,6 +66,9 @@ class Sampler:
             self.hashes = np.append(self.hashes, hashes[kept])
         if len(self.hashes) > 2 * self.size:
             self.batch()
+
+    def batches(self) -> list[Batch]:
+        return [self.batch()]
 
     def batch(self) -> Batch:
         """The sample so far, in the table's order."""

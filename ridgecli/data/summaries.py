@@ -1,6 +1,7 @@
 """A stream of batches, encoded and folded into one summary per group and fold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -40,9 +41,24 @@ def merge_by_key(summaries: Iterable[tuple[Key, Summary]]) -> SummaryTable:
 
 
 def summarise_batches(
-    batches: Iterable[Batch], design: Design, assigner: FoldAssigner, keep_factor: bool, workers: Workers
+    batches: Iterable[Batch],
+    design: Design,
+    assigner: FoldAssigner,
+    keep_factor: bool,
+    workers: Workers,
+    keep: Callable[[Batch], None] | None = None,
 ) -> SummaryTable:
-    assigned = ((run, assigner.assign(run)) for run in in_runs(batches, assigner.scheme.folds, design.basis_terms))
+    """`keep` is given every batch, with its folds."""
+
+    def assign(run: list[Batch]) -> tuple[list[Batch], Indices | None]:
+        folds, start = assigner.assign(run), 0
+        if keep:
+            for batch in run:
+                keep(replace(batch, folds=None if folds is None else folds[:, start : start + batch.rows].T))
+                start += batch.rows
+        return run, folds
+
+    assigned = map(assign, in_runs(batches, assigner.scheme.folds, design.basis_terms))
     results = workers.map(partial(_summarise_run, design, assigner.targets, keep_factor), assigned)
     return merge_by_key(pair for summaries in results for pair in summaries)
 

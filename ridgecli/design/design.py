@@ -8,13 +8,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ridgecli.arrays import Indices, Mask, Matrix
+from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.design.basis import Basis
 from ridgecli.design.block import CodedBlock
 from ridgecli.design.cells import JOINER, Cells
 from ridgecli.design.levels import Levels
 from ridgecli.design.margins import Indicators, Margin
 from ridgecli.design.number import Number
+from ridgecli.moments.column_moments import subtract
 from ridgecli.moments.level_sums import Coded
 from ridgecli.tables.values.batch import Batch
 from ridgecli.vocabulary import positions
@@ -129,6 +130,17 @@ class Design:
         for block in self.bases:
             block.encode(batch, terms[start : (start := start + len(block.term_names))])
         return Encoded(terms.T, coded)
+
+    def times(self, encoded: Encoded, coefficients: Vector, means: Vector) -> Vector:
+        """(terms − means) · coefficients for each row, without the matrix of terms. A gap is at its mean."""
+        is_dense = ~self.is_coded
+        deviations = subtract(encoded.numbers[:, : np.count_nonzero(is_dense)], means[is_dense])
+        products: Vector = np.nan_to_num(deviations, copy=False) @ coefficients[is_dense]
+        for block, span in self.coded:
+            coded = encoded.coded[block.name]
+            effects = np.append(block.effects(coefficients[span], means[span].astype(float)), 0)
+            products += effects[positions(coded.levels, block.cells)][coded.codes]
+        return products
 
     def in_parts(self, batch: Batch, cells: int) -> Iterator[Batch]:
         """The batch in runs of rows whose derived terms come to about so many cells."""

@@ -42,10 +42,10 @@ def choose_blocks(sample: Sample, asked: Sequence[Block]) -> list[Block]:
         sample.roles.options.report("choosing terms")
         own = batch.with_numbers(np.append(np.arange(features), target))
         own = own.take(~np.isnan(own.numbers[:, -1]))
-        if own.rows <= 2 * choices.LEAST_ROWS:
+        if not own.rows or (own := merge_copies(own)).rows <= 2 * choices.LEAST_ROWS:
             continue
         share = budget._replace(terms=budget.terms // min(len(batch.names) - target, 3))
-        for block in _Search(sample, merge_copies(own), asked, share).blocks():
+        for block in _Search(sample, own, asked, share).blocks():
             if (block.kind, block.effect) not in chosen:
                 chosen[block.kind, block.effect] = block
                 budget = budget._replace(terms=budget.terms - len(block.term_names))

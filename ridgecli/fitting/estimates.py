@@ -35,6 +35,7 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
         intercept=found.intercept + 0.0,
         intercept_std_error=spread.intercept_std_error,
         at_means=float(problem.centres[-1] + (means - problem.centres[:-1]) @ found.coefficients),
+        target_range=(float(columns.low[-1]), float(columns.high[-1])),
         penalty=PenaltyUsed(lam, p, np.nan if options.learns_rates else lam * problem.weight, penalty.chosen_by),
         quality=Quality(math.sqrt(found.mse), 1 - found.mse / variance, solution.route.df),
         validation=Validation(
@@ -43,6 +44,7 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
             rmse=math.sqrt(held_out),
             r2=1 - held_out / (validator.variance or np.nan),
             baseline_rmse=math.sqrt(validator.baseline),
+            weight=validator.weight,
         ),
         simulation=None,
         notes=(*penalty.notes, *fit_notes(dataset, solution, held_out), *spread.notes),

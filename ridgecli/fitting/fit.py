@@ -16,12 +16,12 @@ from ridgecli.design.penalties import term_penalties
 from ridgecli.errors import DataError
 from ridgecli.fitting.estimates import record_fit, with_effects
 from ridgecli.fitting.evidence import relearned, with_learned_rates
+from ridgecli.fitting.fitted import Fitted
 from ridgecli.fitting.optimism import tuning_charge
 from ridgecli.fitting.penalty import Penalty, multiple_of_learned, sized_penalty, stated_lam, validated_penalty
-from ridgecli.fitting.validation import Charged, Validator, validator_for
+from ridgecli.fitting.validation import Charged, PathOf, Validator, validator_for
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.solve import Path, Refits, Solution
-from ridgecli.model.fit import Fit
 from ridgecli.options import Options
 from ridgecli.parallel import single_threaded_blas
 from ridgecli.phrases import quoted
@@ -34,20 +34,12 @@ TERMS_FOR_THREADS = 200
 WORSE, CLEARLY_WORSE, STANDARD_ERRORS = 1.02, 1.1, 1.5
 
 
-class Fitted(NamedTuple):
-    """A fit, and what it was made from."""
-
-    fit: Fit
-    dataset: Dataset
-    solution: Solution
-    validator: Validator
-
-
 class _Tuned(NamedTuple):
     dataset: Dataset
     solution: Solution
     validator: Validator
     penalty: Penalty
+    path_of: PathOf
 
     @property
     def mse(self) -> float:
@@ -74,8 +66,8 @@ def fit_all(table: TableData, options: Options, whole_path: bool = False, or_lin
 
 
 def _recorded(tuned: _Tuned, options: Options) -> Fitted:
-    dataset, solution, validator, penalty = tuned
-    return Fitted(record_fit(dataset, solution, validator, penalty, options), dataset, solution, validator)
+    dataset, solution, validator, penalty, path_of = tuned
+    return Fitted(record_fit(dataset, solution, validator, penalty, options), dataset, solution, validator, path_of)
 
 
 def _fit_with_derived_terms(
@@ -161,12 +153,8 @@ def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole
             penalty = Penalty(solution.lam, "user")
         else:
             penalty = shared or sized_penalty(options, solution, dataset.scope.label)
-        yield _Tuned(
-            dataset,
-            solution if penalty.lam == solution.lam else solver(solution.problem, penalty.lam),
-            validator,
-            penalty,
-        )
+        solution = solution if penalty.lam == solution.lam else solver(solution.problem, penalty.lam)
+        yield _Tuned(dataset, solution, validator, penalty, partial(path_of, solution))
 
 
 def _check_target(target: str, datasets: Sequence[Dataset]) -> None:

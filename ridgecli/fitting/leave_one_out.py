@@ -39,6 +39,10 @@ class LeaveOneOut:
     def std_error(self, lam: float) -> float:
         return std_error_of_mean(self._squared_errors(np.array([lam]))[:, 0] / self.shares, self.shares)
 
+    @property
+    def refitted_rows(self) -> list[int]:
+        return list(self._refits)
+
     def per_row(self, lam: float) -> Vector:
         return self._squared_errors(np.array([lam]))[:, 0]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ridgecli import solvers
 from ridgecli.arrays import Vector
-from ridgecli.fitting.fit import Fitted
+from ridgecli.fitting.fitted import Fitted
 from ridgecli.linalg.masks import MOST_SIMULATED_TERMS, Masks, default_draws
 from ridgecli.linalg.refine import estimates
 from ridgecli.model.fit import Fit, Simulation

@@ -42,6 +42,11 @@ class DualSolution:
     def variance_along(self, direction: Vector) -> float:
         return float(np.square(self.inverse @ (self.terms @ (direction / self.penalties))).sum())
 
+    def quadratic(self, rows: Matrix) -> Vector:
+        kernel = (scaled := rows / self.penalties) @ self.terms.T
+        forms: Vector = np.einsum("ij,ij->i", scaled, rows) - np.einsum("ij,ij->i", kernel @ self.inverse, kernel)
+        return forms
+
     def leave_one_out(self) -> Vector:
         return held_out_residuals(self.residuals, self.inverse.diagonal())
 

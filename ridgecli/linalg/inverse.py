@@ -74,9 +74,13 @@ class InverseSolution:
         step = self.step(direction)
         return max(float(step @ (self.problem.cross_products.gram[:-1, :-1] @ step)), 0.0)
 
+    def quadratic(self, rows: Matrix) -> Vector:
+        forms: Vector = np.einsum("ij,ij->i", rows @ self.inverse, rows)
+        return forms
+
     def leave_one_out(self) -> Vector:
         terms, target = self.problem.cross_products.rows[:, :-1], self.problem.cross_products.rows[:, -1]
-        leverage = self.problem.base_leverage + np.einsum("ij,ij->i", terms @ self.inverse, terms)
+        leverage = self.problem.base_leverage + self.quadratic(terms)
         return held_out_residuals(target - terms @ self.coefficients, 1 - leverage)
 
     def response(self) -> Matrix:

@@ -28,6 +28,9 @@ class Route(Protocol):
     def variance_along(self, direction: Vector) -> float:
         """directionᵀ A R A direction"""
 
+    def quadratic(self, rows: Matrix) -> Vector:
+        """z A zᵀ for each row z"""
+
     def leave_one_out(self) -> Vector:
         """e_i / (1 − h_ii), each times the root of its row's share of the weight."""
 

@@ -121,6 +121,9 @@ class SpectralSolution:
     def variance_along(self, direction: Vector) -> float:
         return float(np.square(direction @ self.spectrum.directions * self.kept).sum())
 
+    def quadratic(self, rows: Matrix) -> Vector:
+        return np.square(rows @ self.spectrum.directions) @ self.kept
+
     def leave_one_out(self) -> Vector:
         return self.spectrum.leave_one_out(self.lams)[:, 0]
 

@@ -51,6 +51,7 @@ class Validation:
     rmse: float
     r2: float
     baseline_rmse: float  # of predicting the mean, under the same scheme
+    weight: float  # of the rows that were tested
     lines_rmse: float = np.nan  # of the fit without its derived terms, if any were asked for
 
 
@@ -70,6 +71,19 @@ class Simulation:
     gap: float  # ‖simulated − exact‖/‖exact‖ over the standardised coefficients
     expected_mse: float  # with cells dropped
     least_squares_expected_mse: float
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The expected size of a row's error, and how the errors are distributed once divided by that."""
+
+    at_means: float
+    estimates: Vector  # per term
+    knots: Vector  # of the prediction
+    slopes: Vector  # between each two knots
+    floor: float
+    shares: Vector = field(default_factory=lambda: np.empty(0))  # of the errors that lie below each of `ratios`
+    ratios: Vector = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -100,6 +114,7 @@ class Fit:
     intercept: float
     intercept_std_error: float
     at_means: float  # the prediction for an average row
+    target_range: tuple[float, float]  # on the scale of the fit
     penalty: PenaltyUsed
     quality: Quality
     validation: Validation
@@ -116,6 +131,20 @@ class Fit:
     @property
     def standardized(self) -> Vector:
         return self.per_term.estimates * self.per_term.scales
+
+    @property
+    def importances(self) -> Vector:
+        """For each of the design's effects, the standard deviation of what it adds to the prediction."""
+        if self.effects:
+            return np.array([effect.importance for effect in self.effects])
+        terms, sizes = self.per_term, np.abs(self.standardized)
+        if not self.has_intercept:
+            sizes = np.sqrt(np.maximum(sizes**2 - (terms.means * terms.estimates) ** 2, 0))
+        for block, span in self.design.coded:
+            sizes[span.start] = np.sqrt(
+                terms.means[span] @ block.effects(terms.estimates[span], terms.means[span]) ** 2
+            )
+        return sizes[[span.start for span in self.design.spans]]
 
     @property
     def refit_terms(self) -> PerTerm:

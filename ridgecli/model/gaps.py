@@ -35,8 +35,9 @@ class Refitter:
         else:
             self._pseudo_invert(system, per_term.per_lam[self.varies] / units**2)
         fitted = per_term.estimates[self.varies] * self.scales
+        self.fitted, self.with_target = fitted, fit.correlation[-1, :-1] / units
         self.held = self.nonneg & (fitted == 0)
-        pull = np.where(self.held, fit.correlation[-1, :-1] / units - system @ fitted, 0)
+        pull = np.where(self.held, self.with_target - system @ fitted, 0)
         self.unconstrained = fitted + self.inverse @ np.minimum(pull, 0)
 
     def _pseudo_invert(self, system: Matrix, per_lam: Vector) -> None:
@@ -51,17 +52,20 @@ class Refitter:
             self.inverse = cheapest @ self.inverse @ cheapest.T
             self.nulls = np.eye(len(system)) - vectors @ vectors.T, response
 
-    def predict(self, deviations: Matrix, absent: Mask) -> Vector:
-        """Both have a column per term, and `deviations` is finite even where a term is absent."""
-        if len(self.varies) < absent.shape[1]:
-            deviations, absent = deviations[:, self.varies], absent[:, self.varies]
+    def refit(self, absent: Mask) -> tuple[Matrix, Vector]:
+        """For each row of absent terms, every term's coefficient, and by how much the mean squared error grows."""
+        coefficients = np.zeros(absent.shape)
         if not len(self.varies):
-            return np.zeros(len(absent))
-        packed = np.ascontiguousarray(np.packbits(absent, axis=1))
+            return coefficients, np.zeros(len(absent))
+        is_every = len(self.varies) == absent.shape[1]
+        packed = np.ascontiguousarray(np.packbits(absent := absent if is_every else absent[:, self.varies], axis=1))
         _, firsts, patterns = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
-        coefficients = self._constrained(absent[firsts]) if self.nonneg.any() else self._without(absent[firsts])[0]
-        predictions: Vector = np.einsum("ij,ij->i", deviations, (coefficients / self.scales)[patterns])
-        return predictions
+        distinct = self._constrained(absent[firsts]) if self.nonneg.any() else self._without(absent[firsts])[0]
+        lost = ((self.fitted - distinct) @ self.with_target)[patterns]
+        if is_every:
+            return (distinct / self.scales)[patterns], lost
+        coefficients[:, self.varies] = (distinct / self.scales)[patterns]
+        return coefficients, lost
 
     def _constrained(self, absent: Mask) -> Matrix:
         """By principal pivoting: hold a term that falls below zero, and free one that would rise above it."""

@@ -8,7 +8,7 @@ from ridgecli.tables.values.identity import exact_level_of
 
 def _from_version_1(document: Any) -> Any:
     """Features become blocks, and each term's rows and penalty per unit of λ are spelled out."""
-    document.update(units={}, exact_levels=True)
+    document.update(units={}, exact_levels=True, spreads=[])
     for fit in document["fits"]:
         blocks = []
         for feature in fit.pop("features"):
@@ -20,8 +20,8 @@ def _from_version_1(document: Any) -> Any:
             if feature["levels"] is None:
                 own = {"kind": "number", "log": False, "date_format": None}
             blocks.append({"column": feature["name"], **own})
-        fit.update(design={"blocks": blocks}, is_pooled=False, block_scales=[], effects=[])
-        fit["validation"]["lines_rmse"] = None
+        fit.update(design={"blocks": blocks}, is_pooled=False, block_scales=[], effects=[], target_range=[None, None])
+        fit["validation"].update(lines_rmse=None, weight=fit["rows"])
         # It matters only among unpenalised terms, where version 1 kept no trace of any --penalty-factor.
         scales, is_standard = fit["per_term"]["scales"], fit["method"] == "standard"
         fit["per_term"]["per_lam"] = [max(scale, 1e-100) ** -2 if is_standard else 1.0 for scale in scales]

@@ -1,16 +1,19 @@
 """All the fits of one run: what `fit`, `dropout`, `compare` and `load` return."""
 
+import math
 import os
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
 from ridgecli.checks import require
+from ridgecli.errors import DataError
 from ridgecli.model import saved
-from ridgecli.model.fit import Fit, PenaltyUsed, Quality, Training, Validation
+from ridgecli.model.fit import Fit, PenaltyUsed, Quality, Spread, Training, Validation
 from ridgecli.options import Options, checked
 from ridgecli.phrases import counted
 from ridgecli.results import Result, stack_columns
@@ -20,7 +23,12 @@ if TYPE_CHECKING:
 
     from ridgecli.model.predict import Prediction
 
-Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrowStream"
 Data: TypeAlias = "Input | list[Any] | tuple[Input, ...]"
 NOTES_ON_SINGLE_FITS = 4
 
@@ -29,10 +37,27 @@ class PredictionNote(UserWarning):
     """What the command would print as a note: gaps, new levels, inputs far outside the training range."""
 
 
+class Calibration:
+    def __init__(self, work: Callable[[], Sequence[Spread]] | None = None, spreads: Sequence[Spread] = ()) -> None:
+        self._work, self._spreads = work, spreads
+
+    @property
+    def spreads(self) -> Sequence[Spread]:
+        """Once they are known, the training rows that `work` held are let go."""
+        if work := self._work:
+            self._spreads, self._work = work(), None
+        return self._spreads
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Calibration, (None, self.spreads)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(Result):
     fits: tuple[Fit, ...]  # one per target and group, and in a comparison per method too
     training: Training
+    # What intervals need, for each fit. It takes time, so it is worked out when it is first wanted.
+    calibration: Calibration = field(default_factory=Calibration)
 
     @property
     def coefficients(self) -> "pd.DataFrame":
@@ -76,6 +101,18 @@ class Model(Result):
     def _only(self) -> Fit:
         require(len(self.fits) == 1, f"this model has {len(self.fits)} fits", "pick one from model.fits")
         return self.fits[0]
+
+    def pooled_rmse(self, fit: Fit) -> float:
+        """The validation error over all the groups of this fit's target and method."""
+        return self._pooled[fit.target, fit.method]
+
+    @cached_property
+    def _pooled(self) -> dict[tuple[str, str], float]:
+        sums = {(fit.target, fit.method): np.zeros(2) for fit in self.fits}
+        for fit in self.fits:
+            if math.isfinite(rmse := fit.validation.rmse):
+                sums[fit.target, fit.method] += fit.validation.weight * np.array([rmse**2, 1])
+        return {key: math.sqrt(error / weight) if weight else math.nan for key, (error, weight) in sums.items()}
 
     @property
     def targets(self) -> list[str]:
@@ -123,7 +160,8 @@ class Model(Result):
     def stacked(self, tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
         """A table for each fit, one below the other and labelled."""
         for fit, table in zip(self.fits, tables, strict=True):
-            table.update({key: [value] * len(table["term"]) for key, value in self.labels(fit).items()})
+            rows = len(next(iter(table.values())))
+            table.update({key: [value] * rows for key, value in self.labels(fit).items()})
         return stack_columns(tables)
 
     def columns(self) -> dict[str, Any]:
@@ -131,43 +169,38 @@ class Model(Result):
 
     def predict(self, data: Data, **options: Any) -> "pd.Series[float] | pd.DataFrame":
         """A prediction per row, with a DataFrame's own index. It is a Series, unless it has several columns."""
-        import pandas as pd
-
         prediction = self.apply("predict", data, options)
-        parts = list(prediction)
-        values = np.vstack([np.empty((0, len(prediction.names))), *(part.values for part in parts)])
-        frame = pd.DataFrame(values, data.index if isinstance(data, pd.DataFrame) else None, prediction.names)
-        for at, name in enumerate(prediction.kept):
-            if isinstance(data, pd.DataFrame):
-                frame.insert(at, name, data.iloc[:, prediction.kept[name]].array)
-            else:
-                frame.insert(at, name, [cell for part in parts for cell in part.kept[at].to_pylist()])
-        _warn(prediction.notes)
-        return frame[prediction.names[0]] if frame.shape[1] == 1 else frame
+        frame = rows_as_frame(prediction, data)
+        warn(prediction.notes)
+        return frame[frame.columns[0]] if frame.shape[1] == 1 else frame
 
     def score(self, data: Data, **options: Any) -> "pd.DataFrame":
-        """RMSE, MAE and R² on labelled rows, a row per target."""
+        """RMSE, MAE and R² on labelled rows, a row per target and any segment."""
         import pandas as pd
 
         from ridgecli.model.score import score
 
-        scores = score(prediction := self.apply("score", data, options))
-        _warn(prediction.notes)
-        return pd.DataFrame(map(vars, scores))
+        whole, segments = score(prediction := self.apply("score", data, options))
+        warn(prediction.notes)
+        return pd.DataFrame([own.record() for own in segments or whole])
 
     def apply(self, command: str, data: Data, keywords: dict[str, Any]) -> "Prediction":
-        """The stream of predictions behind `predict` or `score`."""
+        """The stream of predictions behind `predict`, `score` or `explain`."""
         from ridgecli.model.predict import Prediction
 
-        self._refuse_comparison(command)
+        self.refuse_comparison(command)
         options = Options(**checked(Options, command, keywords))
-        return Prediction(self.fits, self.training, data, options, labelled=command == "score")
+        spreads = self.calibration.spreads if options.interval else ()
+        if options.interval and not spreads:
+            message = "this model has no intervals: it is of format version 1, or was fitted with intervals=False"
+            raise DataError(message, "fit and save it again")
+        return Prediction(command, self.fits, spreads, self.training, data, options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        self._refuse_comparison("be saved")
-        saved.save(self.fits, self.training, path)
+        self.refuse_comparison("be saved")
+        saved.save(self.fits, self.calibration.spreads, self.training, path)
 
-    def _refuse_comparison(self, action: str) -> None:
+    def refuse_comparison(self, action: str) -> None:
         require(
             self.fits[0].method == self.fits[-1].method, f"a comparison cannot {action}", "fit the method you prefer"
         )
@@ -175,9 +208,20 @@ class Model(Result):
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `save` or `ridgecli fit --save` wrote."""
-    return Model(*saved.load(path))
+    fits, spreads, training = saved.load(path)
+    return Model(fits, training, Calibration(spreads=spreads))
 
 
-def _warn(notes: Iterable[str]) -> None:
+def rows_as_frame(prediction: "Prediction", data: Data) -> "pd.DataFrame":
+    """With a DataFrame's own index, and its own types in the kept columns."""
+    import pandas as pd
+
+    columns = stack_columns(list(prediction.parts()) or [prediction.no_rows()])
+    if isinstance(data, pd.DataFrame):
+        columns |= {name: data.iloc[:, at].array for name, at in prediction.kept.items()}
+    return pd.DataFrame(columns, data.index if isinstance(data, pd.DataFrame) else None)
+
+
+def warn(notes: Iterable[str]) -> None:
     for note in notes:
         warnings.warn(note, PredictionNote, stacklevel=3)

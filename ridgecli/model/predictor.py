@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,12 +13,23 @@ from ridgecli.model.fit import Fit
 from ridgecli.model.gaps import CELLS_AT_ONCE, Refitter
 from ridgecli.moments.level_sums import Coded
 from ridgecli.tables.values.batch import Batch, rows_by_key
-from ridgecli.tables.values.identity import MISSING, Identity
-from ridgecli.vocabulary import positions
+from ridgecli.tables.values.identity import MISSING, Identity, level_of
+from ridgecli.vocabulary import Vocabulary, positions
 
-Event: TypeAlias = Literal["refitted", "filled", "no correlations", "new level", "far out", "new group"]
+Event: TypeAlias = Literal["refitted", "filled", "no correlations", "new level", "far out", "far target", "new group"]
 # Rows counted by what happened to them, and by that together with the column.
 Events: TypeAlias = Counter[tuple[Event, str | None]]
+
+
+@dataclass
+class Predicted:
+    """On the scale of the fit. A row of a group that the model has not seen has NaN."""
+
+    values: Vector
+    groups: Indices
+    lost: Vector  # the variance that its gaps and new levels leave unexplained, if that was asked for
+    contributions: Matrix  # a column per effect, if they were asked for
+    events: Events
 
 
 class CellEffects:
@@ -26,26 +37,27 @@ class CellEffects:
 
     def __init__(self, fits: Sequence[Fit], number: int) -> None:
         blocks = [fit.design.coded[number] for fit in fits]
-        self.block = blocks[0][0]
-        cells = dict.fromkeys(cell for block, _ in blocks for cell in block.cells)
-        self.codes = {cell: code for code, cell in enumerate(cells)}
+        self.block, self.cells = blocks[0][0], Vocabulary()
+        places = [self.cells.add(block.cells) for block, _ in blocks]
         # The last column stands for every cell that no group has.
-        self.effects = np.zeros((len(fits), len(cells) + 1))
-        self.is_seen = np.zeros(self.effects.shape, bool)
-        for group, (fit, (block, span)) in enumerate(zip(fits, blocks, strict=True)):
-            own = [self.codes[cell] for cell in block.cells]
+        self.effects = np.zeros((len(fits), len(self.cells.names) + 1))
+        self.is_seen, self.variances = np.zeros(self.effects.shape, bool), np.zeros(len(fits))
+        for group, (fit, (block, span), own) in enumerate(zip(fits, blocks, places, strict=True)):
             self.effects[group, own] = block.effects(fit.per_term.estimates[span], fit.per_term.means[span])
-            self.is_seen[group, own] = True
+            self.is_seen[group, own], self.variances[group] = (
+                True,
+                fit.per_term.means[span] @ self.effects[group, own] ** 2,
+            )
 
     def apply(self, coded: Coded, groups: Indices) -> tuple[Vector, Mask]:
         """What each row gets from the block, and the rows whose cell is new."""
-        codes = np.array([self.codes.get(cell, -1) for cell in coded.levels], np.intp)[coded.codes]
+        codes = self.cells.find(coded.levels)[coded.codes]
         return self.effects[groups, codes], ~self.is_seen[groups, codes]
 
 
 class Predictor:
-    def __init__(self, fits: Sequence[Fit], refit: bool, identity: Identity) -> None:
-        self.fits, self.refit, self.design = fits, refit, fits[0].design
+    def __init__(self, fits: Sequence[Fit], refit: bool, identity: Identity = level_of) -> None:
+        self.fits, self.refit, self.identity, self.design = fits, refit, identity, fits[0].design
         self.groups = [identity(fit.group or "") for fit in fits]
         self.tables = [CellEffects(fits, number) for number in range(len(self.design.coded))]
         self.estimates, self.means, low, high, scales = (
@@ -58,43 +70,50 @@ class Predictor:
         self.reach = np.where(high > low, 1.5 * (high - low), np.inf)[lines]
         self.needs_refit = (scales[lines] > 0) & ~self.design.learned_gaps
         self.values = {
-            table.block.columns[0]: np.sort([float(cell) for cell in table.codes if cell != MISSING])
+            table.block.columns[0]: np.sort([float(cell) for cell in table.cells.names if cell != MISSING])
             for table in self.tables
-            if table.block.kind == "values" and len(table.codes) > 1
+            if table.block.kind == "values" and len(table.cells.names) > 1
         }
         # A new value is worth a note only where the values tell much, as those of an id do.
-        scales_of = {
-            block.effect: scale
-            for (block, _), scale in zip(self.design.derived, fits[0].block_scales, strict=True)
-            if block.kind == "values"
-        }
         self.noted = [
             at
             for at, table in enumerate(self.tables)
-            if table.block.kind == "levels" or scales_of.get(table.block.effect, 0) > fits[0].quality.rmse / 2
+            if table.block.kind == "levels"
+            or (table.block.kind == "values" and 4 * table.variances[0] > fits[0].quality.rmse ** 2)
         ]
         self.at_means = np.array([fit.at_means for fit in fits])
         self.refitter = cache(lambda group: Refitter(fits[group]))
 
-    def predict(self, batch: Batch, has_gaps: bool) -> tuple[Vector, Events]:
-        """A row of a group that the model has not seen gets NaN."""
-        parts = [self._predict_known(part, has_gaps) for part in self.design.in_parts(batch, CELLS_AT_ONCE)]
-        return np.concatenate([values for values, _ in parts]), sum((events for _, events in parts), Events())
+    @cached_property
+    def _effect_of(self) -> Indices:
+        """For each block, the place of its effect."""
+        places = {effect: at for at, effect in enumerate(self.design.effects)}
+        return np.array([places[block.effect] for block in self.design.blocks])
 
-    def _predict_known(self, batch: Batch, has_gaps: bool) -> tuple[Vector, Events]:
-        groups: Indices = np.zeros(batch.rows, np.intp)
-        if batch.by:
-            groups = positions(batch.by.levels, self.groups)[batch.by.codes]
-        if (known := groups >= 0).all():
-            return self._predict(batch, groups, has_gaps)
-        values, events = np.full(batch.rows, np.nan), Events()
-        if known.any():
-            values[known], events = self._predict(batch.take(known), groups[known], has_gaps)
-        events["new group", None] = int(np.count_nonzero(~known))
-        return values, events
+    @cached_property
+    def _line_variances(self) -> Matrix:
+        places = self._effect_of[self.design.is_number[[span.start for span in self.design.spans]]]
+        variances: Matrix = np.array([fit.importances[places] ** 2 for fit in self.fits]) * self.needs_refit
+        return variances
 
-    def _predict(self, batch: Batch, groups: Indices, has_gaps: bool) -> tuple[Vector, Events]:
-        encoded, events = self.design.encode(batch := self._snapped(batch)), Events()
+    def predict(
+        self, batch: Batch, has_gaps: bool = True, with_lost: bool = False, with_contributions: bool = False
+    ) -> Predicted:
+        groups = positions(batch.by.levels, self.groups)[batch.by.codes] if batch.by else np.zeros(batch.rows, np.intp)
+        contributions = np.full((batch.rows, len(self.design.effects) if with_contributions else 0), np.nan)
+        result = Predicted(
+            np.full(batch.rows, np.nan), groups, np.zeros(batch.rows * with_lost), contributions, Events()
+        )
+        known = np.flatnonzero(groups >= 0)
+        result.events["new group", None] = batch.rows - len(known)
+        parts = min(1 + len(known) * self.design.basis_terms // CELLS_AT_ONCE, len(known))
+        for rows in np.array_split(known, parts) if parts else ():
+            self._predict(self._snapped(batch if len(rows) == batch.rows else batch.take(rows)), has_gaps, result, rows)
+        return result
+
+    def _predict(self, batch: Batch, has_gaps: bool, result: Predicted, rows: Indices) -> None:
+        """Fill in these rows of the result."""
+        encoded, events, groups = self.design.encode(batch), result.events, result.groups[rows]
         # With one group, its row of each array serves all the rows as it is.
         each = groups if batch.by else slice(0, 1)
         deviations = encoded.numbers - self.means[each]
@@ -102,17 +121,18 @@ class Predictor:
         if has_gaps:
             deviations[self.lines][gaps := np.isnan(deviations[self.lines])] = 0
             filled, incomplete = gaps.any(axis=1), (gaps & self.needs_refit[each]).any(axis=1)
-        lines = (
+            if len(result.lost):
+                result.lost[rows] = (gaps * self._line_variances[each]).sum(axis=1)
+        dense = (
             np.einsum("ij,ij->i", deviations, self.estimates[groups]) if batch.by else deviations @ self.estimates[0]
         )
-        values = self.at_means[each] + lines
         self._count_far(events, deviations[self.lines], each)
 
-        unseen, absent = np.zeros((2, len(self.tables), batch.rows), bool)
+        cells = np.zeros((len(self.tables), batch.rows))
+        unseen, absent = np.zeros((2, *cells.shape), bool)
         for at, table in enumerate(self.tables):
-            effects, unseen[at] = table.apply(encoded.coded[table.block.name], groups)
-            values += effects
-            if at < len(self.design.texts):
+            cells[at], unseen[at] = table.apply(encoded.coded[table.block.name], groups)
+            if table.block.kind == "levels":
                 absent[at] = unseen[at] & batch.labels[table.block.name].is_missing()
         _count(
             events,
@@ -120,19 +140,39 @@ class Predictor:
             [self.tables[at].block.columns[0] for at in self.noted],
             (unseen & ~absent)[self.noted].T,
         )
+        result.values[rows] = self.at_means[each] + dense + cells.sum(axis=0)
+        if result.contributions.size:
+            result.contributions[rows] = self._contributions(deviations * self.estimates[each], cells)
 
         incomplete |= absent.any(axis=0)
         refitted = np.flatnonzero(incomplete & self.refit)
-        events["filled", None] = int(np.count_nonzero(filled | incomplete)) - len(refitted)
+        events["filled", None] += int(np.count_nonzero(filled | incomplete)) - len(refitted)
         for group, among in rows_by_key(groups[refitted]):
-            rows, fit = refitted[among], self.fits[group]
+            own, fit = refitted[among], self.fits[group]
             if fit.correlation is None:
-                events["no correlations", None] += len(rows)
+                events["no correlations", None] += len(own)
                 continue
-            events["refitted", None] += len(rows)
-            for some in np.array_split(rows, min(len(rows), 1 + len(rows) * len(fit.design.names) // CELLS_AT_ONCE)):
-                values[some] = self._refit(group, batch.take(some), unseen[:, some], absent[:, some])
-        return values, events
+            events["refitted", None] += len(own)
+            for some in np.array_split(own, min(len(own), 1 + len(own) * len(fit.design.names) // CELLS_AT_ONCE)):
+                self._refit(group, batch.take(some), unseen[:, some], absent[:, some], result, rows[some])
+            unseen[:, own] &= ~absent[:, own]
+        for at in self.noted if len(result.lost) else ():
+            result.lost[rows] += unseen[at] * self.tables[at].variances[groups]
+
+    def _contributions(self, dense: Matrix, cells: Matrix) -> Matrix:
+        """From what each term that is not coded adds, and what each coded block adds."""
+        is_coded = self.design.is_coded[[span.start for span in self.design.spans]]
+        sizes, per_block = np.array(self.design.sizes)[~is_coded], np.empty((len(dense), len(is_coded)))
+        per_block[:, is_coded] = cells.T
+        per_block[:, ~is_coded] = np.add.reduceat(dense, np.cumsum(sizes) - sizes, axis=1) if len(sizes) else dense
+        return self._by_effect(per_block)
+
+    def _by_effect(self, per_block: Matrix) -> Matrix:
+        plain = len(self.design.plain.blocks)
+        effects = np.pad(per_block[:, :plain], ((0, 0), (0, len(self.design.effects) - plain)))
+        for at in range(plain, per_block.shape[1]):
+            effects[:, self._effect_of[at]] += per_block[:, at]
+        return effects
 
     def _snapped(self, batch: Batch) -> Batch:
         """A value that has been through single precision is still the value that training saw."""
@@ -151,7 +191,7 @@ class Predictor:
                 return
         _count(events, "far out", self.design.numbers, np.abs(deviations - self.middles[each]) > self.reach[each])
 
-    def _refit(self, group: int, batch: Batch, unseen: Mask, absent: Mask) -> Vector:
+    def _refit(self, group: int, batch: Batch, unseen: Mask, absent: Mask, result: Predicted, rows: Indices) -> None:
         """`unseen` and `absent` have a row per coded block."""
         fit = self.fits[group]
         deviations: Matrix = fit.design.matrix(fit.design.encode(batch)) - fit.per_term.means
@@ -159,12 +199,19 @@ class Predictor:
         gaps[:, np.flatnonzero(fit.design.is_number)[fit.design.learned_gaps]] = False
         for at, (_, span) in enumerate(fit.design.coded):
             deviations[unseen[at], span], gaps[absent[at], span] = 0, True
-        if not fit.has_intercept:
-            deviations += fit.per_term.means
         if fit.design.derived:
             deviations, gaps = _with_blocks_as_terms(fit, deviations, gaps)
-        refitter: Refitter = self.refitter(group)
-        return fit.at_means * fit.has_intercept + refitter.predict(deviations, gaps)
+        coefficients, lost = self.refitter(group).refit(gaps)
+        at_means = fit.at_means if fit.has_intercept else coefficients @ fit.refit_terms.means
+        result.values[rows] = at_means + np.einsum("ij,ij->i", deviations, coefficients)
+        if len(result.lost):
+            result.lost[rows] = lost
+        if result.contributions.size:
+            starts = [
+                *(span.start for span in fit.design.plain.spans),
+                *range(len(fit.design.plain.names), gaps.shape[1]),
+            ]
+            result.contributions[rows] = self._by_effect(np.add.reduceat(deviations * coefficients, starts, axis=1))
 
 
 def _with_blocks_as_terms(fit: Fit, deviations: Matrix, gaps: Mask) -> tuple[Matrix, Mask]:

@@ -32,7 +32,7 @@ def _without_own_means(fit: Fit, largest: Fit) -> Fit:
     # With no intercept, the scale of a single row is its size.
     scales = terms.scales if fit.has_intercept else np.zeros(len(means))
     terms = replace(terms, means=means, scales=scales, low=unknown, high=unknown)
-    return replace(fit, at_means=at_means, correlation=None, per_term=terms)
+    return replace(fit, at_means=at_means, target_range=(np.nan, np.nan), correlation=None, per_term=terms)
 
 
 def _pooled(fit: Fit, correlation: Matrix) -> Matrix:

@@ -14,7 +14,8 @@ from ridgecli.design.saved import dump_design, load_design
 from ridgecli.documents import expect, number, plain, texts, typed, vector
 from ridgecli.errors import DataError
 from ridgecli.files import replacing
-from ridgecli.model.fit import Effect, Fit, PenaltyUsed, PerTerm, Quality, Simulation, Training, Validation
+from ridgecli.model.fit import Effect, Fit, PenaltyUsed, PerTerm, Quality, Simulation, Spread, Training, Validation
+from ridgecli.model.intervals import STEPS
 from ridgecli.model.migrations import MIGRATIONS
 from ridgecli.model.privacy import without_single_rows
 from ridgecli.tables.streams import read_errors
@@ -22,7 +23,7 @@ from ridgecli.tables.streams import read_errors
 FORMAT, VERSION = "ridgecli-model", 2
 
 
-def save(fits: Sequence[Fit], training: Training, path: str | os.PathLike[str]) -> None:
+def save(fits: Sequence[Fit], spreads: Sequence[Spread], training: Training, path: str | os.PathLike[str]) -> None:
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -35,12 +36,13 @@ def save(fits: Sequence[Fit], training: Training, path: str | os.PathLike[str]) 
         "na": training.na,
         "reading_notes": training.notes,
         "fits": list(map(_dump_fit, without_single_rows(fits))),
+        "spreads": list(map(_dump_spread, spreads)),
     }
     with replacing(path) as file:
         file.write(json.dumps(document, allow_nan=False).encode() + b"\n")
 
 
-def load(path: str | os.PathLike[str]) -> tuple[tuple[Fit, ...], Training]:
+def load(path: str | os.PathLike[str]) -> tuple[tuple[Fit, ...], list[Spread], Training]:
     with read_errors(os.fspath(path)), open(path, "rb") as file:
         start = file.read(64)
         text = start + file.read() if start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"") else b"[]"
@@ -62,7 +64,7 @@ def load(path: str | os.PathLike[str]) -> tuple[tuple[Fit, ...], Training]:
         raise DataError(f"{path} is a damaged model: {detail}", "fit and --save it again") from error
 
 
-def _load_model(document: Any) -> tuple[tuple[Fit, ...], Training]:
+def _load_model(document: Any) -> tuple[tuple[Fit, ...], list[Spread], Training]:
     fits = tuple(map(_load_fit, document["fits"]))
     training = Training(
         by=typed(document["by"], str | None),
@@ -83,7 +85,40 @@ def _load_model(document: Any) -> tuple[tuple[Fit, ...], Training]:
         len(columns) == 1 and len(layouts) == len({fit.target for fit in fits}) and grouped,
         "its fits do not belong together",
     )
-    return fits, training
+    expect(len(document["spreads"]) in (0, len(fits)), "its intervals are incomplete")
+    return fits, list(map(_load_spread, document["spreads"], fits)), training
+
+
+def _dump_spread(spread: Spread) -> dict[str, Any]:
+    terms = np.flatnonzero(spread.estimates)
+    return _object(
+        at_means=spread.at_means,
+        terms=terms,
+        estimates=spread.estimates[terms],
+        knots=spread.knots,
+        slopes=spread.slopes,
+        floor=spread.floor,
+        shares=spread.shares,
+        ratios=spread.ratios,
+    )
+
+
+def _load_spread(record: Any, fit: Fit) -> Spread:
+    terms, shares, estimates = (
+        vector(record, "terms").astype(int),
+        vector(record, "shares"),
+        np.zeros(len(fit.design.names)),
+    )
+    estimates[terms] = vector(record, "estimates", len(terms))
+    return Spread(
+        at_means=number(record["at_means"]),
+        estimates=estimates,
+        knots=vector(record, "knots", STEPS + 1),
+        slopes=vector(record, "slopes", STEPS),
+        floor=number(record["floor"]),
+        shares=shares,
+        ratios=vector(record, "ratios", len(shares)),
+    )
 
 
 def _dump_fit(fit: Fit) -> dict[str, Any]:
@@ -98,6 +133,7 @@ def _dump_fit(fit: Fit) -> dict[str, Any]:
         "intercept": fit.intercept,
         "intercept_std_error": plain(fit.intercept_std_error),
         "at_means": fit.at_means,
+        "target_range": plain(np.array(fit.target_range)),
         "penalty": _object(lam=penalty.lam, p=penalty.p, alpha=penalty.alpha, chosen_by=penalty.chosen_by),
         "quality": _object(rmse=quality.rmse, r2=quality.r2, df=quality.df),
         "validation": _object(
@@ -106,6 +142,7 @@ def _dump_fit(fit: Fit) -> dict[str, Any]:
             rmse=check.rmse,
             r2=check.r2,
             baseline_rmse=check.baseline_rmse,
+            weight=check.weight,
             lines_rmse=check.lines_rmse,
         ),
         "simulation": None if simulation is None else _dump_simulation(simulation),
@@ -133,6 +170,7 @@ def _load_fit(record: Any) -> Fit:
         intercept=number(record["intercept"]),
         intercept_std_error=number(record["intercept_std_error"]),
         at_means=number(record["at_means"]),
+        target_range=(number(record["target_range"][0]), number(record["target_range"][1])),
         penalty=PenaltyUsed(
             number(penalty["lam"]), number(penalty["p"]), number(penalty["alpha"]), typed(penalty["chosen_by"], str)
         ),
@@ -143,6 +181,7 @@ def _load_fit(record: Any) -> Fit:
             rmse=number(check["rmse"]),
             r2=number(check["r2"]),
             baseline_rmse=number(check["baseline_rmse"]),
+            weight=number(check["weight"]),
             lines_rmse=number(check["lines_rmse"]),
         ),
         simulation=None if record["simulation"] is None else _load_simulation(record["simulation"]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.labels import Labels
 from ridgecli.vocabulary import positions
 
-POINTS = 97
+POINTS, POINTS_OF_A_PAIR = 96, 24
+_TIME_TEXTS = {"date": "%Y-%m-%d", "season": "%b %d", "hour": "%H:%M"}
 
 
 class Axis(NamedTuple):
@@ -28,27 +30,46 @@ class Axis(NamedTuple):
     labels: Sequence[str]  # of weekdays and levels
     rows: Batch  # one for each point
 
+    @property
+    def values(self) -> Vector:
+        """The points in the column's own units."""
+        return np.exp(self.points) if self.kind == "log" else self.points
+
+    def text(self, value: float, digits: int = 15) -> str:
+        if self.kind not in _TIME_TEXTS:
+            return f"{float(f'{value:.{digits}g}'):.15g}"
+        # To the minute, and within the years that Python's dates have.
+        moment = datetime(1970, 1, 1) + timedelta(minutes=round(min(max(value, -7e5), 29e5) * 1440))
+        is_short = self.kind == "date" and np.ptp(self.points) < 5
+        return moment.strftime("%Y-%m-%d %H:%M" if is_short else _TIME_TEXTS[self.kind])
+
+    def texts(self, digits: int = 15) -> list[str]:
+        return list(self.labels) or [self.text(value, digits) for value in self.values.tolist()]
+
 
 class Shape(NamedTuple):
     axes: tuple[Axis, ...]
     values: Matrix  # what it adds to the prediction for an average row, with a dimension per axis
 
 
-def shape_of(fit: Fit, effect: tuple[str, ...]) -> Shape:
+def shape_of(fit: Fit, effect: tuple[str, ...], points: int | None = None) -> Shape:
     blocks = [(fit.design.blocks[at], fit.design.spans[at]) for at in fit.design.effects[effect]]
-    axes = tuple(_axis(fit, name, [block for block, _ in blocks]) for name in effect)
+    axes = tuple(
+        _axis(fit, name, [block for block, _ in blocks], points or (POINTS if len(effect) == 1 else POINTS_OF_A_PAIR))
+        for name in effect
+    )
     values = np.sum([_values(fit, block, span, axes) for block, span in blocks], axis=0)
     return Shape(axes[:1], values.diagonal()) if effect[:1] == effect[1:] else Shape(axes, values)
 
 
-def _axis(fit: Fit, name: str, blocks: Sequence[Block]) -> Axis:
+def _axis(fit: Fit, name: str, blocks: Sequence[Block], count: int) -> Axis:
     margins = [
         margin for block in blocks if isinstance(block, Basis) for margin in block.margins if margin.name == name
     ]
     for margin in margins:
         if isinstance(margin, Cycle):
             return _of_numbers(
-                name, margin.column, margin.period, np.linspace(0, DAYS_PER_CYCLE[margin.period], POINTS)
+                name, margin.column, margin.period, np.linspace(0, DAYS_PER_CYCLE[margin.period], count, endpoint=False)
             )
         if isinstance(margin, Indicators) and margin.of == "weekday":
             # Day 4 was a Monday.
@@ -61,11 +82,11 @@ def _axis(fit: Fit, name: str, blocks: Sequence[Block]) -> Axis:
         return _of_levels(name, plain.cells, plain.levels)
     assert isinstance(plain, Number)
     ends = np.nan_to_num([fit.per_term.low[term], fit.per_term.high[term]], nan=fit.per_term.means[term])
-    points = np.linspace(ends[0], ends[1], POINTS)
+    points = np.linspace(ends[0], ends[1], count)
     for margin in margins:
         if isinstance(margin, Curve):
             # The outer knots leave out the few farthest rows, which would squeeze the rest of the picture.
-            points = np.union1d(margin.knots, np.linspace(margin.knots[0], margin.knots[-1], POINTS))
+            points = np.union1d(margin.knots, np.linspace(margin.knots[0], margin.knots[-1], count))
     for block in blocks:
         if isinstance(block, Cells):
             points = np.sort(list(_as_numbers(block.cells))) if len(block.cells) > 1 else points

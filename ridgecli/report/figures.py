@@ -39,5 +39,19 @@ def bars(sizes: Sequence[float], width: int = 8) -> Column:
     return Column("", ["█" * (count // 8) + " ▏▎▍▌▋▊▉"[count % 8].strip() for count in eighths], "bar", optional=True)
 
 
+def signed_bars(sizes: Sequence[float], width: int = 24) -> Column:
+    """To the left and right of one axis."""
+    low, high = min(0, *sizes), max(0, *sizes)
+    halves = [round(2 * width * size / (high - low)) if math.isfinite(high - low) and size else 0 for size in sizes]
+    left = (1 - min(0, *halves)) // 2
+    cells = [
+        ("▐" * (count % 2) + "█" * (-count // 2) if count < 0 else "").rjust(left)
+        + "│"
+        + ("█" * (count // 2) + "▌" * (count % 2) if count > 0 else "")
+        for count in halves
+    ]
+    return Column("", cells, "bar", optional=True)
+
+
 def r2_text(r2: float) -> str:
     return f"{r2:.4f}" if abs(r2) < 1e3 else figure(r2, 4)

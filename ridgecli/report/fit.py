@@ -44,12 +44,24 @@ def record(model: Model, fit: Fit) -> dict[str, Any]:
         "coefficients": as_records(fit.columns()),
         **({"effects": effect_records(fit)} if fit.effects else {}),
         "fit": plain(fit.quality),
-        "validation": {
-            key: value for key, value in plain(fit.validation).items() if fit.effects or key != "lines_rmse"
-        },
+        "validation": _validation_record(model, fit),
         **({"simulation": plain(fit.simulation)} if fit.simulation else {}),
         "notes": [*model.training.notes, *fit.notes],
     }
+
+
+def _validation_record(model: Model, fit: Fit) -> dict[str, Any]:
+    check = fit.validation
+    record = {
+        "scheme": check.scheme,
+        "folds": check.folds,
+        "rmse": check.rmse,
+        "r2": check.r2,
+        "baseline_rmse": check.baseline_rmse,
+    }
+    record |= {"lines_rmse": check.lines_rmse} if fit.effects else {}
+    record |= {} if fit.group is None else {"pooled_rmse": model.pooled_rmse(fit)}
+    return {key: plain(value) for key, value in record.items()}
 
 
 def as_records(columns: dict[str, Any]) -> list[dict[str, Any]]:
@@ -86,6 +98,7 @@ def largest_terms(sizes: Vector, top: int | None, usual: int = TERMS_SHOWN) -> t
 def _sections(model: Model, view: View) -> Iterator[Section]:
     if len(model.fits) > FITS_SHOWN and view.top is None:
         yield from _overview(model)
+        yield from _pooled(model)
         return
     for fit in model.fits:
         yield Heading(f"{METHODS.get(fit.method, fit.method)} of {subject(fit, model.training.by)}")
@@ -96,8 +109,20 @@ def _sections(model: Model, view: View) -> Iterator[Section]:
             yield Listing(_term_columns(fit, shown, view))
             yield from remarks
         yield Facts([*_facts(fit), *_dropout_facts(fit)])
+    yield from _pooled(model)
     if any(_shows_std_errors(fit) for fit in model.fits):
         yield Remark("Standard errors leave out the penalty's bias and the choice of λ.")
+
+
+def _pooled(model: Model) -> Iterator[Section]:
+    if model.training.by is not None:
+        errors = {fit.target: figure(model.pooled_rmse(fit)) for fit in model.fits}
+        yield Facts(
+            [
+                ("pooled", f"validation RMSE {error} of {target}, over all the groups")
+                for target, error in errors.items()
+            ]
+        )
 
 
 def _shows_std_errors(fit: Fit) -> bool:

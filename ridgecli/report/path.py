@@ -12,7 +12,7 @@ from ridgecli.options import View
 from ridgecli.report.document import Column, Facts, Heading, Listing, Picture, Remark, Report, Section
 from ridgecli.report.figures import brief, figure, numbers, rate
 from ridgecli.report.fit import FITS_SHOWN, METHODS, as_records, penalty_text, scheme_name, subject
-from ridgecli.report.plots import draw_in_terminal, plotted_terms
+from ridgecli.report.path_plots import draw_in_terminal, plotted_terms
 
 ROWS_SHOWN = 16
 

@@ -23,6 +23,10 @@ from ridgecli.tables.typed import ArrowSource, ParquetSource
 _NO_TABLE = re.compile(r"/$|(?:^|/)(?:\.|__MACOSX/|(?i:readme|licen[cs]e)[^/]*$)")
 
 
+def is_pandas(data: Any) -> bool:
+    return hasattr(data, "iloc") and hasattr(data, "columns")
+
+
 def open_source(
     data: Any,
     options: Options,
@@ -31,10 +35,14 @@ def open_source(
     on_read: Callable[[int], None] | None = None,
     like: Source | None = None,
 ) -> Source:
-    """`data` is a path or a DataFrame. A text file that starts as `like` does is taken to have its layout."""
+    """`data` is a path, a DataFrame or an Arrow stream. A text file that starts as `like` does has its layout."""
     if not isinstance(data, str):
         _refuse_options(options, "a DataFrame", "sep", "encoding", "no_header", "skip", "sheet")
-        return FrameSource(data, "the DataFrame")
+        if is_pandas(data):
+            return FrameSource(data, "the DataFrame")
+        with _parser_errors("the table", "table, and no single column"):
+            batches = pa.RecordBatchReader.from_stream(data)
+        return ArrowSource(batches.schema, batches, "the table")
     stream = open_stream(data, closing, on_read)
     if stream.signature.startswith(b"PK\x03\x04"):
         stream = _unzipped(stream, closing)

@@ -35,6 +35,9 @@ class FrameRecords(Records):
     def place(self, row: int) -> Place:
         return super().place(row) if self.row_numbers is None else replace(self.origin, number=self.row_numbers[row])
 
+    def lines(self) -> Indices:
+        return super().lines() if self.row_numbers is None else self.row_numbers
+
     def declared(self, column: int) -> Kind | None:
         return None if self.native[column] else super().declared(column)
 

@@ -52,6 +52,9 @@ class Grid(Protocol):
 
     def place(self, row: int) -> Place: ...
 
+    def lines(self) -> Indices:
+        """The number of each row's place."""
+
     def leading_cells(self, row: int) -> list[str]:
         """The first few cells of a row, where a label would stand."""
 

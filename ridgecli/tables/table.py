@@ -14,7 +14,7 @@ from ridgecli.errors import DataError, UsageError
 from ridgecli.options import Options
 from ridgecli.phrases import listed
 from ridgecli.tables.csv.source import Expectation, TextSource
-from ridgecli.tables.formats import open_source
+from ridgecli.tables.formats import is_pandas, open_source
 from ridgecli.tables.grid import Piece, Source, Span
 from ridgecli.tables.names import Names
 from ridgecli.tables.streams import STDIN
@@ -37,8 +37,10 @@ def _as_inputs(data: Any) -> list[Any]:
     items = list(data) if isinstance(data, list | tuple) else [data]
     inputs = [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
     for item in inputs:
-        if not isinstance(item, str) and not (hasattr(item, "iloc") and hasattr(item, "columns")):
-            raise UsageError(f"data must be a path, a pandas DataFrame or a list of them, not {type(item).__name__}")
+        if not isinstance(item, str) and not (is_pandas(item) or hasattr(item, "__arrow_c_stream__")):
+            raise UsageError(
+                f"data must be a path, a DataFrame, an Arrow table or a list of them, not {type(item).__name__}"
+            )
     if sum(isinstance(item, str) and item == STDIN for item in inputs) > 1:
         raise UsageError("standard input can be read only once")
     if not inputs:

@@ -39,6 +39,9 @@ class Records:
     def place(self, row: int) -> Place:
         return self.origin.ahead(row)
 
+    def lines(self) -> Indices:
+        return self.origin.number + np.arange(self.rows)
+
     def leading_cells(self, row: int) -> list[str]:
         return [self.column(0)[row].as_py() or ""] if self._is_text(0) else []
 
@@ -90,7 +93,9 @@ class Records:
     def _strings(self, column: int) -> arrow.Strings:
         """With 64-bit offsets, since a few rows of a frame can hold any amount of text."""
         array = self.column(column)
-        if self.declared(column) is Kind.NESTED:
+        if pa.types.is_dictionary(array.type):
+            array = pc.take(arrow.as_large(array.dictionary), array.indices)
+        elif self.declared(column) is Kind.NESTED:
             array = arrow.from_texts(["" if value is None else str(value) for value in array.to_pylist()])
         return pc.coalesce(arrow.as_large(array), arrow.as_large(arrow.from_texts([""]))[0])
 

@@ -72,14 +72,14 @@ def test_a_dataset_gets_the_folds_that_it_would_get_alone_on_either_route(scheme
         assert ours.validation.rmse == pytest.approx(theirs.validation.rmse, rel=1e-10)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [command for command in COMMANDS if command != "sql"])
 def test_each_command_is_a_function_whose_result_is_the_table_that_it_prints(command, tmp_path):
     data, model = SAMPLES / "data.csv", tmp_path / "model.json"
     ridgecli.fit(data).save(model)
-    arguments = {"predict": [model, data], "score": [model, data], "show": [model]}.get(command, [data])
+    arguments = [model, data] if command in ("predict", "score", "explain") else [model if command == "show" else data]
     result = getattr(ridgecli, command)(*arguments)
     frame = result if isinstance(result, pd.DataFrame) else result.to_frame()
-    run(command, *arguments, "-o", tmp_path / "out.csv", *([] if command == "predict" else ["--format", "csv"]))
+    run(command, *arguments, "-o", tmp_path / "out.csv")
     printed = pd.read_csv(tmp_path / "out.csv")
     assert (list(frame), len(frame)) == (list(printed), len(printed))
     numbers = list(printed.select_dtypes("number").dropna(axis=1))

@@ -29,7 +29,7 @@ def test_a_saved_model_comes_back_whole(options, tmp_path):
 
 def test_a_version_1_model_still_opens_and_predicts():
     training = pd.read_csv(SAMPLES / "houses.csv").drop(columns=["id", "sold"]).rename(columns={"price": "y"})
-    new = pd.read_csv(SAMPLES / "new_houses.csv")
+    new = pd.read_csv(SAMPLES / "new_houses.csv").drop(columns="sold")
     expected = [
         fit_and_predict(training[[*row.columns[1:], "y"]], row, 0.1)[0]
         for row in (new[at : at + 1].dropna(axis=1) for at in range(6))

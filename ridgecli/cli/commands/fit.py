@@ -12,4 +12,4 @@ def run(files: Files = None, **given: Any) -> None:
     from ridgecli.api.fit import fit
 
     output = Output("fit", given, files := files or ["-"])
-    output.show_model(fit(files, **output.keywords))
+    output.show_model(fit(files, intervals=output.view.save is not None, **output.keywords))

@@ -11,12 +11,10 @@ def run(files: Files = None, **given: Any) -> None:
     """
     from ridgecli.api.path import path
     from ridgecli.report.path import path_report
-    from ridgecli.report.plots import check_plot_path, save_plot
+    from ridgecli.report.path_plots import save_plot
 
     output = Output("path", given, files := files or ["-"])
-    if (plot := output.view.plot) is not None:
-        check_plot_path(plot)
     traced = path(files, **output.keywords)
-    if plot:
+    if plot := output.view.plot:
         save_plot(traced, output.view.top, plot)
     output.show(path_report(traced, output.view, draw=not plot))

@@ -5,9 +5,9 @@ from ridgecli.cli.output import Output
 
 
 def run(model: ModelFile, files: Files = None, **given: Any) -> None:
-    """Predict every row of a table, as CSV.
+    """Predict every row of a table, with an interval if asked.
 
-    Example: ridgecli predict model.json new.csv --keep id
+    Example: ridgecli predict model.json new.csv --keep id --interval 0.9
     """
     from ridgecli.model.model import load
 

@@ -15,4 +15,4 @@ def run(model: ModelFile, files: Files = None, **given: Any) -> None:
 
     output = Output("score", given, [model, *(files := files or ["-"])])
     prediction = load(model).apply("score", files, output.keywords)
-    output.show(score_report(score(prediction), prediction.notes))
+    output.show(score_report(*score(prediction), prediction.options.segment, prediction.notes))

@@ -12,6 +12,7 @@ from ridgecli.phrases import counted, quoted
 from ridgecli.tables import arrow
 from ridgecli.tables.csv.chunks import Chunk
 from ridgecli.tables.csv.lines import Lines, split_lines, unescaped
+from ridgecli.tables.csv.quotes import CR, LF
 from ridgecli.tables.grid import Kind, Place, count_lines
 from ridgecli.tables.values.numbers import cast_plain
 
@@ -25,7 +26,7 @@ class UnclosedQuote(DataError):
 
 @dataclass(frozen=True)
 class Cells:
-    lines: Lines
+    text: Lines
     starts: Indices  # rows × columns
     ends: Indices
     origin: Place
@@ -69,11 +70,19 @@ class Cells:
         return len(self.starts)
 
     def place(self, row: int) -> Place:
-        return self.origin.ahead(row if self.line_per_row else self.lines.lines_before(self.starts[row, 0]))
+        return self.origin.ahead(row if self.line_per_row else self.text.lines_before(self.starts[row, 0]))
+
+    def lines(self) -> Indices:
+        if self.line_per_row:
+            return self.origin.number + np.arange(self.rows)
+        # A CR ends a line unless an LF follows it. No line end is ever cut out with the quotes.
+        data = self.text.data
+        ends = np.flatnonzero((data == LF) | ((data == CR) & np.append(data[1:] != LF, True)))
+        return self.origin.number + np.searchsorted(ends, self.starts[:, 0])
 
     def leading_cells(self, row: int) -> list[str]:
         width = self.starts.shape[1]
-        return self.lines.cells(row * width, min(width, LEADING_CELLS))
+        return self.text.cells(row * width, min(width, LEADING_CELLS))
 
     def declared(self, column: int) -> Kind | None:
         return None
@@ -84,15 +93,15 @@ class Cells:
         else:
             rows, across = np.divmod(cells, len(columns))
             offsets = _interleaved(self.starts[rows, columns[across]], self.ends[rows, columns[across]])
-        return arrow.take(arrow.from_offsets(self.lines.data, offsets), np.arange(0, len(offsets) - 1, 2))
+        return arrow.take(arrow.from_offsets(self.text.data, offsets), np.arange(0, len(offsets) - 1, 2))
 
     def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
         starts, ends = self._bounds(columns)
         # A number ends in a digit; NA, inf, 12% and most else do not. Before an empty cell stands a separator.
-        plain = self.lines.data.take(ends - 1) - np.uint8(ord("0")) <= 9
+        plain = self.text.data.take(ends - 1) - np.uint8(ord("0")) <= 9
         # The separators between the cells are the odd slots, and null.
         valid = plain.astype("<u2").view(bool).ravel()
-        values = cast_plain(arrow.from_offsets(_with_points(self.lines.data, mark), _interleaved(starts, ends), valid))
+        values = cast_plain(arrow.from_offsets(_with_points(self.text.data, mark), _interleaved(starts, ends), valid))
         if values is None:
             return np.full(plain.shape, np.nan), ends > starts
         numbers = values[::2].reshape(plain.shape)
@@ -101,7 +110,7 @@ class Cells:
         return np.asfortranarray(np.where(plain, numbers, np.nan)), (ends > starts) & ~plain
 
     def have_leading_zeros(self, columns: Indices) -> Mask:
-        (starts, ends), data = self._bounds(columns), self.lines.data
+        (starts, ends), data = self._bounds(columns), self.text.data
         follows = data.take(starts + 1, mode="clip") - np.uint8(ord("0")) <= 9
         found: Mask = ((data.take(starts) == ord("0")) & follows & (ends - starts > 1)).any(axis=0)
         return found
@@ -110,9 +119,7 @@ class Cells:
         if not self.has_marks:
             return np.zeros(len(columns), bool)
         starts, ends = self._bounds(columns)
-        found: Mask = (((self.lines.data.take(ends - 4, mode="clip") | 2) == ord(".")) & (ends - starts > 4)).any(
-            axis=0
-        )
+        found: Mask = (((self.text.data.take(ends - 4, mode="clip") | 2) == ord(".")) & (ends - starts > 4)).any(axis=0)
         return found
 
     def _bounds(self, columns: Indices) -> tuple[Indices, Indices]:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
+from ridgecli.tables import arrow
 from ridgecli.tables.values.labels import Labels
 
 
@@ -19,6 +21,8 @@ class Batch:
     by: Labels | None = None
     subjects: Labels | None = None  # the --cv-group column
     times: Vector | None = None
+    folds: Indices | None = None  # a column per target, once they are assigned
+    shown: Any = None  # an Arrow table of the columns that tell a user which row this is
 
     @property
     def rows(self) -> int:
@@ -44,9 +48,9 @@ class Batch:
         return cls(parts[0].names, numbers, labels, **others)
 
     def take(self, rows: Mask | Indices) -> "Batch":
-        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
+        chosen: Any = np.flatnonzero(rows) if rows.dtype == bool else rows
         labels = {name: column.take(chosen) for name, column in self.labels.items()}
-        others = {name: None if (column := getattr(self, name)) is None else column.take(chosen) for name in _PER_ROW}
+        others = {name: _take(getattr(self, name), chosen) for name in _PER_ROW}
         return Batch(self.names, self.numbers.T.take(chosen, axis=1).T, labels, **others)
 
     def with_numbers(self, columns: Indices) -> "Batch":
@@ -62,13 +66,21 @@ class Batch:
         return replace(self, labels={name: column for name, column in self.labels.items() if name not in names})
 
 
-_PER_ROW = ("weights", "by", "subjects", "times")
+_PER_ROW = ("weights", "by", "subjects", "times", "folds", "shown")
 
 
 def _join(columns: list[Any]) -> Any:
     if columns[0] is None:
         return None
-    return Labels.join(columns) if isinstance(columns[0], Labels) else np.concatenate(columns)
+    if isinstance(columns[0], np.ndarray):
+        return np.concatenate(columns)
+    return Labels.join(columns) if isinstance(columns[0], Labels) else pa.concat_tables(columns)
+
+
+def _take(column: Any, rows: Indices) -> Any:
+    if isinstance(column, pa.Table):
+        return arrow.take(column, rows)
+    return column.take(rows) if isinstance(column, Labels) else None if column is None else column[rows]
 
 
 def rows_by_key(keys: Indices) -> list[tuple[int, Indices]]:

@@ -67,7 +67,10 @@ class Decoded:
 
     def first_cell(self, name: str, rows: Mask) -> tuple[int, Cell]:
         row = int(np.argmax(rows))
-        return row, cell_at(self.grid, row, self.positions[name])
+        return row, self.cell(name, row)
+
+    def cell(self, name: str, row: int) -> Cell:
+        return cell_at(self.grid, row, self.positions[name])
 
     def texts(self, name: str) -> Strings:
         return self.grid.texts(np.array([self.positions[name]]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from ridgecli.arrays import Indices
+from ridgecli.arrays import Indices, Vector
 from ridgecli.errors import DataError
 from ridgecli.options import Options
 from ridgecli.phrases import listed, quoted
@@ -176,15 +176,17 @@ def _text_column(grid: Grid, column: int, numbers: Numbers, at: int) -> Column |
     if arrow.matches(spellings, f"{TRUE}|{FALSE}").all() and np.isin(values, (0, 1)).all():
         return Column(Kind.TEXT, boolean=True, first_text=first)
     few_spellings = len(spellings) <= 2 and (len(values) >= len(rows) or len(np.unique(values)) > 10)
-    if len(rows) < filled / 10 or few_spellings or _are_nearly_numbers(spellings.slice(0, 200), len(values), len(rows)):
+    if len(rows) < filled / 10 or few_spellings or _are_nearly_numbers(spellings.slice(0, 200), values, len(rows)):
         return None
     return Column(Kind.TEXT, first_text=first)
 
 
-def _are_nearly_numbers(spellings: arrow.Strings, numbers: int, others: int) -> bool:
-    """Whether the column's odd cells are amounts, and no codes or bands. It has so many plain numbers, and others."""
-    qualified = _QUALIFIED + (f"|{_AMOUNT} ?(?:[-–/]|to) ?{_AMOUNT}" if numbers > others else "")
-    if numbers and arrow.matches(spellings, f"{qualified}|{_SCALED}").mean() > 0.6:
+def _are_nearly_numbers(spellings: arrow.Strings, numbers: Vector, others: int) -> bool:
+    """Whether the column's odd cells are amounts, and no codes or bands. It has these numbers, and so many others."""
+    qualified = _QUALIFIED + (
+        f"|{_AMOUNT} ?(?:[-–/]|to) ?{_AMOUNT}" if len(numbers) > others and len(np.unique(numbers)) > 5 else ""
+    )
+    if len(np.unique(numbers)) > 1 and arrow.matches(spellings, f"{qualified}|{_SCALED}").mean() > 0.6:
         return True
     if arrow.matches(spellings, _SCALED).all() and arrow.matches(spellings, r".*(?:\d\.\d|\d\d\d|[$€£]).*").any():
         return True

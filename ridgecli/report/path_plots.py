@@ -1,19 +1,15 @@
 """The path as pictures: in the terminal with plotext, and as PNG or SVG with matplotlib."""
 
-import os
-import warnings
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from ridgecli.api.path import RidgePath, Trace
 from ridgecli.arrays import Indices
-from ridgecli.errors import UsageError
-from ridgecli.files import replacing
 from ridgecli.report.document import visible
 from ridgecli.report.figures import brief, rate
 from ridgecli.report.fit import FITS_SHOWN, scheme_name, subject
+from ridgecli.report.pictures import blank_chart, page
 
 TERMS_PLOTTED, MOST_BACKGROUND_LINES = 6, 300
 _COLOURS = {"blue+": 94, "orange+": 93, "green+": 92, "red+": 91, "magenta+": 95, "cyan+": 96}
@@ -53,11 +49,7 @@ def _panel(title: str, lines: dict[str, Any], trace: Trace, width: int, limits: 
     """Each line starts with the first character of its label, so that it can be told apart without colour."""
     import plotext
 
-    plotext.terminal.limit(False, False)
-    figure, powers = plotext.figure, np.log10(trace.lams[1:])
-    figure.clear()
-    figure.theme("colorless")
-    figure.plot_size(width, 15)
+    figure, powers = blank_chart(width, 15), np.log10(trace.lams[1:])
     legend, marks = [title], []
     for number, ((label, values), (colour, code)) in enumerate(zip(lines.items(), _COLOURS.items(), strict=False)):
         drawn = np.flatnonzero(np.isfinite(values) & (values <= (limits[1] if limits else np.inf)))
@@ -80,27 +72,12 @@ def _panel(title: str, lines: dict[str, Any], trace: Trace, width: int, limits: 
     return "\n".join([*legend, str(figure.build().string()).rstrip()])
 
 
-def check_plot_path(path: str) -> None:
-    if os.path.splitext(path)[1].lower() not in (".png", ".svg"):
-        raise UsageError(f"--plot writes .png or .svg files, not {path}")
-    if find_spec("matplotlib") is None:
-        raise UsageError("--plot needs matplotlib", "install ridgecli with its extra: pip install '.[plot]'")
-
-
 def save_plot(path: RidgePath, top: int | None, file: str) -> None:
-    import matplotlib
-    from matplotlib.figure import Figure
-
     traces = path.traces[:FITS_SHOWN]
-    settings: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "ridgecli"}
-    # A name in a script that the font lacks is no reason to fill stderr.
-    with matplotlib.rc_context(settings), warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure = Figure(figsize=(11, 4.6 * len(traces)), layout="constrained")
+    with page(file, 11, 4.6 * len(traces)) as figure:
         for trace, row in zip(traces, figure.subfigures(len(traces), 1, squeeze=False)[:, 0], strict=True):
             row.suptitle(visible(f"Ridge path of {subject(trace.fit, path.model.training.by)}"), fontweight="bold")
             _draw_axes(trace, top, *row.subplots(1, 2))
-        with replacing(file) as stream:
-            figure.savefig(stream, format=file.rpartition(".")[2].lower(), dpi=130, metadata={"Date": None})
 
 
 def _draw_axes(trace: Trace, top: int | None, sizes: Any, errors: Any) -> None:

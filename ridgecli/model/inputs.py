@@ -1,0 +1,94 @@
+"""A table read as a model's training table was: the same logarithms, dates, decimal marks and levels."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from ridgecli.arrays import Matrix
+from ridgecli.data.rows import with_logarithms
+from ridgecli.design.number import Number
+from ridgecli.model.fit import Training
+from ridgecli.model.predictor import Predictor
+from ridgecli.options import Options
+from ridgecli.tables.csv.source import Expectation
+from ridgecli.tables.table import Table
+from ridgecli.tables.values.batch import Batch
+from ridgecli.tables.values.decoder import Decoded, Selection
+from ridgecli.tables.values.identity import MISSING, aliases, identity, remembered
+from ridgecli.tables.values.labels import Labels
+from ridgecli.tables.values.written import Written
+
+
+class Inputs:
+    def __init__(self, predictor: Predictor, training: Training, options: Options) -> None:
+        self.design, self.training, self.options = predictor.design, training, options
+        self.identity = remembered(identity(options.na, training.has_exact_levels))
+        known: dict[str, Collection[str]] = {
+            table.block.name: table.cells.names for table in predictor.tables[: len(self.design.texts)]
+        }
+        self._had_gaps = {name for name, levels in known.items() if MISSING in levels}
+        known |= {training.by: predictor.groups} if training.by else {}
+        self._aliases = {} if training.has_exact_levels else {name: aliases(levels) for name, levels in known.items()}
+        self._lines = [block for block in self.design.blocks if isinstance(block, Number)]
+        self._logged = [line.name for line in self._lines if line.is_logged]
+        sizes = np.fmax.reduce(
+            [np.fmax(-fit.per_term.low, fit.per_term.high)[fit.design.is_number] for fit in predictor.fits]
+        )
+        self._written = {
+            line.name: Written(
+                training.decimal, training.units.get(line.name, ""), math.exp(size) if line.is_logged else size
+            )
+            for line, size in zip(self._lines, sizes.tolist(), strict=True)
+        }
+
+    @property
+    def expectation(self) -> Expectation:
+        names = [*self.design.numbers[:50], *self.design.texts]
+        return Expectation(names, keep_blank=True, separator=self.training.separator, decimal=self.training.decimal)
+
+    def selection(
+        self, table: Table, targets: Mapping[str, float], weights: str | None, others: Sequence[str]
+    ) -> Selection:
+        """`targets` has the size of each one's largest value."""
+        training = self.training
+        written = self._written | {
+            name: Written(training.decimal, training.units.get(name, ""), size) for name, size in targets.items()
+        }
+        # A column of 0 and 1 may come back as true and false.
+        booleans = [
+            name
+            for name, own in written.items()
+            if (own.size == 1 or name in targets) and table.column(name, "the model").boolean
+        ]
+        return Selection(
+            numbers=[*self.design.numbers, *targets, *filter(None, [weights])],
+            labels=[*self.design.texts, *filter(None, [training.by])],
+            others=others,
+            booleans=booleans,
+            dates={line.name: line.date_format for line in self._lines if line.date_format},
+            written=written,
+            has_exact_levels=training.has_exact_levels,
+        )
+
+    def batch(self, decoded: Decoded) -> tuple[Batch, Matrix]:
+        """The features, and the other number columns."""
+        names = self.design.numbers
+        numbers, rest = decoded.numbers[:, : len(names)], decoded.numbers[:, len(names) :]
+        numbers = with_logarithms(names, numbers, self._logged, (), np.ones(len(numbers), bool), decoded)
+        labels = {name: self._identified(name, cells) for name, cells in decoded.labels.items()}
+        batch = Batch(names, numbers, labels, by=labels.get(self.training.by or ""))
+        if self.options.missing_in_prediction == "error":
+            self._refuse_gaps(batch, decoded)
+        return batch, rest
+
+    def _identified(self, name: str, cells: Labels) -> Labels:
+        labels, others = cells.identified(self.identity), self._aliases.get(name)
+        return labels.identified(lambda level: others.get(level, level)) if others else labels
+
+    def _refuse_gaps(self, batch: Batch, decoded: Decoded) -> None:
+        """An empty text cell is no gap where training had such cells too."""
+        gaps = dict(zip(batch.names, np.isnan(batch.numbers).T, strict=True))
+        gaps |= {name: batch.labels[name].is_missing() for name in self.design.texts if name not in self._had_gaps}
+        for name, rows in gaps.items():
+            decoded.refuse(name, rows, "is a gap", "fill it, or leave out --missing error")
