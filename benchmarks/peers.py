@@ -31,6 +31,8 @@ def design(frame):
     import numpy as np
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+    if not any(name[0] == "x" for name in frame.columns):
+        return OneHotEncoder().fit_transform(frame[["t_user", "t_item"]]), frame["y"].to_numpy()
     X = frame[[name for name in frame.columns if name[0] == "x"]].to_numpy()
     if np.isnan(X[:1000]).any():
         X = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
@@ -46,6 +48,10 @@ def ridge(frame, alpha=1000.0, **fitting):
     from sklearn.linear_model import Ridge
 
     return Ridge(alpha).fit(*design(frame), **fitting)
+
+
+def ridge_of_ids(frame):
+    return ridge(frame, alpha=5.0)
 
 
 def weighted(frame):

@@ -55,6 +55,15 @@ def bent(rows, columns=20):
     return pl.DataFrame({f"x{at}": values for at, values in enumerate(x)}).with_columns(y=target)
 
 
+def ratings(rows, users, items):
+    random = np.random.default_rng(8)
+    user, item = random.integers(users, size=rows), (items * random.random(rows) ** 2).astype(int)
+    target = 3.5 + random.normal(0, 0.4, users)[user] + random.normal(0, 0.5, items)[item] + random.normal(0, 0.9, rows)
+    return pl.DataFrame({"t_user": user, "t_item": item, "y": target}).with_columns(
+        t_user=pl.format("u{}", "t_user"), t_item=pl.format("i{}", "t_item")
+    )
+
+
 def real(name):
     from real_tables import named_tables
 
@@ -92,6 +101,8 @@ TABLES = {
     "mixed-commas.csv": (mixed, SIX_DECIMALS | {"separator": ";", "decimal_comma": True}),
     "mixed-gaps.csv": (lambda: with_gaps(mixed()), SIX_DECIMALS | {"null_value": "NA"}),
     "bent.csv": (lambda: bent(MILLION), SIX_DECIMALS),
+    "ratings.csv": (lambda: ratings(5 * MILLION, 200_000, 50_000), {"float_precision": 2}),
+    "ratings-x10.csv": (lambda: ratings(15 * MILLION, 2_000_000, 100_000), {"float_precision": 2}),
     "concrete.csv": (lambda: real("concrete"), {}),
     "ames.csv": (lambda: real("ames"), {}),
     "diamonds.csv": (lambda: real("diamonds"), {}),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -22,14 +22,11 @@ class Vocabulary:
         return np.fromiter(map(self._numbers.get, names, repeat(-1)), np.int32, len(names))
 
     def add(self, names: Sequence[str]) -> Indices:
-        numbers = self.find(names)
-        if len(missing := np.flatnonzero(numbers < 0)):
-            new = [names[at] for at in missing.tolist()]
-            distinct = dict.fromkeys(new)
-            self._numbers.update(zip(distinct, range(len(self.names), len(self.names) + len(distinct)), strict=True))
-            self.names += distinct
-            numbers[missing] = self.find(new)
-        return numbers
+        numbers, known = self._numbers, len(self.names)
+        found = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int32)
+        # The new names are the last in the dictionary.
+        self.names += list(islice(reversed(numbers), len(numbers) - known))[::-1]
+        return found
 
 
 @dataclass(frozen=True, eq=False)

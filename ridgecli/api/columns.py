@@ -13,7 +13,7 @@ from ridgecli.data.read import open_table
 from ridgecli.data.refusals import gap_code_suspects
 from ridgecli.data.roles import assign_roles
 from ridgecli.data.rows import scan
-from ridgecli.data.tallies import MOST_TERMS
+from ridgecli.data.tallies import MOST_LEVELS
 from ridgecli.errors import DataError
 from ridgecli.model.model import Data
 from ridgecli.options import Options, checked
@@ -72,7 +72,9 @@ def columns(data: Data, **options: Any) -> Description:
                 terms, gaps, shown = len(text), counts.rows - text.filled, text.shown()
                 detail = listed(sorted(shown.get(level, level) for level in text.levels.names if level != MISSING), 3)
                 if text.overflowed:
-                    role, detail = "error", f"over {MOST_TERMS:,} levels"
+                    terms, detail = round(text.distinct), "levels counted to about 2%"
+                if text.distinct > MOST_LEVELS:
+                    role, detail = "error", f"over {MOST_LEVELS:,} levels"
         if name in counts.faults:
             role, detail = "error", counts.faults[name].message
         return ColumnReport(name, str(kind), role, terms, gaps if role in ("feature", "target") else None, detail)

@@ -36,7 +36,10 @@ class Diagnosis(Result):
 
     @property
     def notes(self) -> list[str]:
-        return [note for note in self.model.notes if "no standard errors" not in note]
+        notes = [note for note in self.model.notes if "no standard errors" not in note]
+        if any(judge.fitted.solution.problem.is_sparse for judge in self.judges):
+            notes.append("with this many levels, leverages and all that follows from them are estimates")
+        return notes
 
     def name_of(self, measure: str, target: str) -> str:
         return measure if len(self.table.roles.targets) == 1 else f"{measure}_{target}"

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from ridgecli.data.asked import AskedTerms
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.folds import FoldAssigner, Scheme
+from ridgecli.data.limits import MOST_TERMS, ReadAgain
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.data.rows import scan
 from ridgecli.data.sample import Sampler, sampled
 from ridgecli.data.scheduler import connected, count_threads, wait
 from ridgecli.data.summaries import SummaryTable, in_runs, merge_by_key, summarise_batches
-from ridgecli.data.tallies import MOST_TERMS
 from ridgecli.design.design import Design
 from ridgecli.errors import DataError, RidgeError, UsageError
 from ridgecli.options import Progress
@@ -62,7 +62,7 @@ class Failure(NamedTuple):
     """Returned, not raised, so that the earliest fault in the table is the one reported."""
 
     file: int
-    error: RidgeError
+    error: Exception
 
 
 def sample_on_cluster(table: Table, roles: ColumnRoles) -> tuple[ReadCounts, Sampler]:
@@ -91,7 +91,7 @@ def summarise_on_cluster(
                 # The cut may have fallen inside a quoted cell. Read whole, the file shows whether the fault is real.
                 start = tasks.index(own[0])
                 tasks[start : start + len(own)] = [own[0]._replace(span=None)]
-            elif not is_numbered and any(task.span for task in tasks):
+            elif not is_numbered and isinstance(result.error, RidgeError) and any(task.span for task in tasks):
                 # A span does not know its first line. Count them, and let the fault be found again at its true place.
                 tasks, is_numbered = _with_line_numbers(client, job, tasks), True
             else:
@@ -174,7 +174,7 @@ def _attempt(work: Callable[[Job, Task, Table], Any], job: Job, task: Task) -> A
         if os.path.getsize(task.path) < task.size:
             raise changed(task.path)
         return result
-    except RidgeError as error:
+    except (RidgeError, ReadAgain) as error:
         return Failure(task.file, error)
 
 

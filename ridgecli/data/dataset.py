@@ -14,9 +14,10 @@ from ridgecli.data.folds import FoldAssigner, Scheme, split_by_dataset
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.data.spool import Spool
 from ridgecli.data.summaries import SummaryTable
-from ridgecli.design.covariance import covariance
+from ridgecli.design.covariance import covariance, sparse_covariance
 from ridgecli.design.design import Design
-from ridgecli.linalg.problem import Problem
+from ridgecli.linalg.problem import Problem, Products
+from ridgecli.moments.column_moments import ColumnMoments
 from ridgecli.moments.cross_products import CrossProducts
 from ridgecli.moments.summary import Summary, merge
 from ridgecli.tables.values.batch import Batch, rows_by_key
@@ -28,7 +29,7 @@ Replay: TypeAlias = Iterable[tuple[Matrix, Vector | None]]
 
 class Fold(NamedTuple):
     training: Problem
-    held_out: CrossProducts  # mean cross-products of the held-out rows about the training centres, in data units
+    held_out: Products  # mean cross-products of the held-out rows about the training centres, in data units
     weight: float
     target_mean: float  # of the held-out rows, less the mean of the whole dataset
     target_variance: float
@@ -105,7 +106,7 @@ class KeptRows:
         return self if merged is self.batch else KeptRows(self.scope, self.design, merged)
 
     def without_derived_terms(self) -> "KeptRows":
-        return KeptRows(self.scope, self.design.plain, self.batch)
+        return KeptRows(self.scope, self.design.plain, self.batch) if self.design.derived else self
 
     def fold_numbers(self) -> Indices:
         assigner = FoldAssigner(self.scope.scheme, targets=1)
@@ -145,6 +146,9 @@ class Summaries:
         self.scope, self.parts, self.spool = scope, parts, spool
         self._whole = merge(list(parts.values()))
         self.design = design.closed({name: own.levels for name, own in self._whole.levels.columns.items()})
+        self._covariance: Callable[..., tuple[ColumnMoments, Products]] = (
+            sparse_covariance if self.design.is_sparse else covariance
+        )
         self.effective_rows = self._whole.effective_rows
 
     def rows_per_term(self) -> Indices:
@@ -156,6 +160,8 @@ class Summaries:
         return self
 
     def without_derived_terms(self) -> "Summaries":
+        if not self.design.derived:
+            return self
         plain, lines = self.design.plain, len(self.design.numbers)
         columns = np.append(np.arange(lines), lines + self.design.basis_terms)
         return Summaries(
@@ -166,7 +172,7 @@ class Summaries:
         return None if self.spool is None else self._replay(self.spool)
 
     def _replay(self, spool: Spool) -> Replay:
-        step = max(1, CELLS_AT_ONCE // (len(self.design.names) + 1))
+        step = max(1, CELLS_AT_ONCE // (self.design.terms + 1))
         for whole in spool.batches(self.scope.group):
             batch = whole.with_numbers(self.scope.columns)
             rows = np.flatnonzero(~np.isnan(batch.numbers[:, -1]))
@@ -179,9 +185,8 @@ class Summaries:
 
     def _problem_of(self, summary: Summary) -> Problem:
         intercept, spans = self.scope.intercept, self.design.level_spans
-        return Problem.from_covariance(
-            *covariance(self.design, summary), summary.rows, summary.weight, intercept, spans
-        )
+        columns, products = self._covariance(self.design, summary)
+        return Problem.from_covariance(columns, products, summary.rows, summary.weight, intercept, spans)
 
     def folds(self) -> Iterator[Fold]:
         # Each fold trains on the merge of those before it and, unless in time order, of those after it.
@@ -192,7 +197,7 @@ class Summaries:
         for number, part in self.parts.items():
             if others := before + ([after.pop()] if after else []):
                 training = self._problem_of(merge(others))
-                columns, held_out = covariance(self.design, part, fills=training.columns.means)
+                columns, held_out = self._covariance(self.design, part, fills=training.columns.means)
                 shift = (columns.means - training.centres).astype(float)
                 mean = float(columns.means[-1] - self.problem.columns.means[-1])
                 yield Fold(

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ridgecli.arrays import Indices, Vector
-from ridgecli.data.hashing import scramble
 from ridgecli.options import Options
+from ridgecli.tables.hashing import scramble
 from ridgecli.tables.values.batch import Batch, rows_by_key
 from ridgecli.tables.values.labels import Labels
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.roles import ColumnRoles
-from ridgecli.data.tallies import MOST_TERMS, LevelCounts
+from ridgecli.data.tallies import MOST_LEVELS, LevelCounts
 from ridgecli.design.cells import Cells
 from ridgecli.design.choices import LEAST_ROWS
-from ridgecli.design.design import Design
+from ridgecli.design.design import MANY_LEVELS, Design
 from ridgecli.errors import DataError
 from ridgecli.phrases import argument, quoted
 from ridgecli.tables.table import Table
@@ -26,13 +26,35 @@ CHEAP_ROWS, CHEAP_NUMBERS, FEW_ROWS_PER_TERM = 50_000, 2_000_000, 3
 # Up to here a table is searched for copied rows, and kept if it has any.
 SEARCHED_NUMBERS = 8_000_000
 COPIES_OF_KEPT_ROWS, COPIES_OF_A_SUMMARY = 4, 5
+MOST_TERMS = 10_000
 # Curves, cycles and slopes cost time in the square of their number, on every row.
 MOST_BASIS_TERMS = 3_000
 
 
-def keeps_rows(rows: int, terms: int) -> bool:
-    """Whether the table is small or wide, so that its rows are worth more than their summary."""
-    return (rows <= CHEAP_ROWS and rows * terms <= CHEAP_NUMBERS) or rows < FEW_ROWS_PER_TERM * terms
+class ReadAgain(Exception):
+    """Text columns that seemed to name the rows, and so were let go, have turned out to repeat."""
+
+    def __init__(self, columns: Collection[str]) -> None:
+        self.columns = frozenset(columns)
+
+
+def check_none_let_go(counts: ReadCounts, margin: float = 1) -> None:
+    """Before the end, the `margin` spares a new reading to a column that stays near the line."""
+    if any(text.was_let_go_too_soon and 2 * margin * text.distinct <= text.filled for text in counts.texts.values()):
+        # Any other that has repeats at all is taken along, or it might cost yet another reading.
+        raise ReadAgain(
+            [name for name, text in counts.texts.items() if text.overflowed and text.distinct < 0.9 * text.filled]
+        )
+
+
+def keeps_rows(rows: int, terms: int, levels: int) -> bool:
+    """Whether the table is small or wide, so that its rows are worth more than their summary.
+
+    Many levels do not make it wide, since their summary is sparse and its rows would not be.
+    """
+    is_sparse = levels > MANY_LEVELS < rows
+    is_wide = rows < FEW_ROWS_PER_TERM * (terms - levels if is_sparse else terms)
+    return (rows <= CHEAP_ROWS and rows * terms <= CHEAP_NUMBERS) or is_wide
 
 
 def is_searched_for_copies(rows: int, terms: int) -> bool:
@@ -42,8 +64,7 @@ def is_searched_for_copies(rows: int, terms: int) -> bool:
 def may_keep_rows(roles: ColumnRoles, counts: ReadCounts) -> bool:
     """Whether any rows still to come could make this a table whose rows are kept."""
     least = len(roles.features) - len(roles.texts) - len(roles.doubtful)
-    levels = sum(len(text) for text in counts.texts.values() if not text.overflowed)
-    most = max(len(roles.features) + levels, MOST_TERMS if roles.texts else 0)
+    most = len(roles.features) + (MANY_LEVELS if roles.texts else 0)
     return is_searched_for_copies(counts.rows, least) or counts.rows < FEW_ROWS_PER_TERM * most
 
 
@@ -54,22 +75,19 @@ def least_terms(roles: ColumnRoles, counts: ReadCounts) -> int:
 
 
 def check_terms_so_far(roles: ColumnRoles, counts: ReadCounts, rows: int) -> None:
-    check_terms(roles, counts, rows, least_terms(roles, counts), roles.named)
+    check_terms(roles, counts, rows, len(roles.features) - len(roles.texts) - len(roles.doubtful), roles.named)
 
 
-def check_terms(roles: ColumnRoles, counts: ReadCounts, rows: int, terms: int, used: Collection[str]) -> None:
-    """`used` has the text columns that count."""
-    levels = {name: text for name, text in counts.texts.items() if name in used}
-    for name, text in levels.items():
-        if text.overflowed:
-            check_not_numbers(roles, name, text)
-            message = f"column {quoted(name)} has over {MOST_TERMS:,} levels, and the limit is {MOST_TERMS:,} terms"
+def check_terms(roles: ColumnRoles, counts: ReadCounts, rows: int, numbers: int, used: Collection[str]) -> None:
+    """`used` has the text columns that count, besides those that have too many levels to be let go."""
+    for name, text in counts.texts.items():
+        if text.overflowed and (name in used or (text.distinct > MOST_LEVELS and 2.2 * text.distinct < text.filled)):
+            message = f"column {quoted(name)} has over {MOST_LEVELS:,} levels, which is the limit"
             raise DataError(message, f"group its rare levels, or leave it out with --drop {argument(name)}")
-    if MOST_TERMS < terms < rows:
-        message = f"the table has {terms:,} terms and more rows than that, where the limit is {MOST_TERMS:,} terms"
-        if levels:
-            message += f"; column {quoted(max(levels, key=lambda name: len(levels[name])))} has the most levels"
+    if MOST_TERMS < numbers < rows:
+        message = f"the table has {numbers:,} number columns and more rows than that, where the limit is {MOST_TERMS:,}"
         raise DataError(message, "choose fewer with --features or --drop")
+    check_memory(sum(len(text) for text in counts.texts.values() if not text.overflowed), numbers + 1, "levels")
 
 
 def check_pairs(roles: ColumnRoles, counts: ReadCounts, sample: Batch) -> None:
@@ -78,17 +96,17 @@ def check_pairs(roles: ColumnRoles, counts: ReadCounts, sample: Batch) -> None:
         texts = [name for name in pair if name in sample.labels]
         if len(texts) == 2:
             cells = Cells(pair).encode(sample).levels
-            check_block(pair, len(cells), MOST_TERMS)
+            check_block(pair, len(cells), MOST_LEVELS)
         elif texts:
             levels = sum(rows >= LEAST_ROWS for rows in counts.texts[texts[0]].rows.values())
             check_block(pair, levels, MOST_BASIS_TERMS)
 
 
-def check_derived_terms(design: Design, rows: int) -> None:
+def check_derived_terms(design: Design) -> None:
     if design.derived:
-        largest = max((block for block, _ in design.derived), key=lambda block: len(block.term_names))
+        largest, span = max(design.derived, key=lambda placed: placed[1].stop - placed[1].start)
         check_block(largest.effect, design.basis_terms, MOST_BASIS_TERMS)
-        check_block(largest.effect, len(design.names) if len(design.names) < rows else 0, MOST_TERMS)
+        check_block(largest.effect, span.stop - span.start, MOST_LEVELS)
 
 
 def check_summaries(terms: int, count: int) -> None:
@@ -122,7 +140,7 @@ def check_size_early(table: Table, roles: ColumnRoles) -> None:
         check_memory(rows, numbers)
 
 
-def check_memory(rows: int, terms: int, for_leave_one_out: bool = False) -> None:
+def check_memory(rows: int, terms: int, what: str = "rows", for_leave_one_out: bool = False) -> None:
     if (needed := rows * terms * 8 * COPIES_OF_KEPT_ROWS) > (memory := _memory()):
         sizes = f"{needed / 1e9:.1f} GB of memory, and there are {memory / 1e9:.1f}"
         hint = (
@@ -130,7 +148,7 @@ def check_memory(rows: int, terms: int, for_leave_one_out: bool = False) -> None
             if for_leave_one_out
             else "choose fewer columns with --features or --drop"
         )
-        raise DataError(f"holding {rows:,} rows of {terms:,} terms takes {sizes}", hint)
+        raise DataError(f"holding {rows:,} {what} of {terms:,} terms takes {sizes}", hint)
 
 
 @cache

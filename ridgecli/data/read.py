@@ -5,6 +5,7 @@ Derived terms must be fixed before any row is summarised, so for them the rows a
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +17,7 @@ from ridgecli.data.dataset import Dataset, kept_datasets, summarised_datasets
 from ridgecli.data.features import Features, provisional_design, settle_features
 from ridgecli.data.folds import FoldAssigner, Scheme, choose_scheme
 from ridgecli.data.limits import (
+    ReadAgain,
     check_derived_terms,
     check_memory,
     check_size_early,
@@ -36,7 +38,9 @@ from ridgecli.errors import DataError
 from ridgecli.linalg.masks import MOST_COST_OF_ONE_DRAW, draw_cost
 from ridgecli.options import MOST_STREAMED_FOLDS, Options
 from ridgecli.parallel import Workers, start_workers
+from ridgecli.phrases import argument, listed
 from ridgecli.tables.csv.source import Expectation
+from ridgecli.tables.pipes import Pipes
 from ridgecli.tables.table import Table
 from ridgecli.tables.values.batch import Batch
 
@@ -64,9 +68,9 @@ class TableData:
     inputs: int
 
 
-def open_table(data: Any, options: Options) -> Table:
+def open_table(data: Any, options: Options, pipes: Pipes | None = None) -> Table:
     # The names that are asked for help to find the header.
-    return Table(data, options, Expectation(() if "" in options.target else options.target or options.features))
+    return Table(data, options, Expectation(() if "" in options.target else options.target or options.features), pipes)
 
 
 class _Rows(NamedTuple):
@@ -78,8 +82,23 @@ class _Rows(NamedTuple):
 
 
 def read(data: Any, options: Options, needs: Needs) -> TableData:
-    with open_table(data, options) as table, start_workers(options.threads) as workers:
-        roles = assign_roles(table, options, needs.features)
+    repeating = frozenset[str]()
+    with closing(Pipes()) as pipes:
+        while True:
+            try:
+                return _read(data, options, needs, pipes, repeating)
+            except ReadAgain as again:
+                if pipes.is_spent:
+                    message = (
+                        f"{listed(again.columns)} has many levels, and the input cannot be read again to keep them"
+                    )
+                    raise DataError(message, f"pass --categorical {argument(','.join(again.columns))}") from None
+                repeating |= again.columns
+
+
+def _read(data: Any, options: Options, needs: Needs, pipes: Pipes, repeating: frozenset[str]) -> TableData:
+    with open_table(data, options, pipes) as table, start_workers(options.threads) as workers:
+        roles = replace(assign_roles(table, options, needs.features), repeating=repeating)
         if needs.judged == "all":
             roles = replace(roles, kept=tuple(table.names.names[at] for at in table.names.many(options.keep, "--keep")))
         check_size_early(table, roles)
@@ -88,7 +107,8 @@ def read(data: Any, options: Options, needs: Needs) -> TableData:
     features = _checked_features(table, roles, counts, needs)
     design = Design([*features.design.blocks, *derived]) if derived else features.design
     scheme, terms = choose_scheme(options, rows_are_kept=isinstance(rows, Batch)), features.terms + design.basis_terms
-    check_memory(counts.rows if isinstance(rows, Batch) else terms, terms)
+    if isinstance(rows, Batch):
+        check_memory(counts.rows, terms)
     if isinstance(rows, Batch):
         datasets = list(kept_datasets(rows, roles, design, scheme))
     else:
@@ -98,7 +118,7 @@ def read(data: Any, options: Options, needs: Needs) -> TableData:
         dataset.scope = dataset.scope._replace(label=shown.get(dataset.scope.group or "", dataset.scope.group))
     datasets.sort(key=lambda dataset: (dataset.scope.columns[-1], dataset.scope.label or ""))
     check_names(datasets[0].design if datasets else design)
-    check_derived_terms(datasets[0].design if datasets else design, counts.rows)
+    check_derived_terms(datasets[0].design if datasets else design)
     units = {name: unit for name in (*design.numbers, *roles.targets) if (unit := table.columns[name].unit)}
     notes = tuple(reading_notes(table, roles, features, counts))
     return TableData(
@@ -163,7 +183,7 @@ def _read_here(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers)
     held, is_whole = _hold(batches, roles, counts)
     derived = _derive(table, roles, needs, counts, sampler, workers) if needs.derive and is_whole else ()
     if held and is_whole:
-        features = settle_features(roles, counts)
+        features = _checked_features(table, roles, counts, needs)
         held = deque([Batch.join(held).without(features.left_out)])
         if scheme.name == "loo" or _is_worth_keeping(held[0], features, Design(derived)):
             return _Rows(counts, held[0], derived)
@@ -221,7 +241,7 @@ def _hold(batches: Iterator[Batch], roles: ColumnRoles, counts: ReadCounts) -> t
 
 def _is_worth_keeping(batch: Batch, features: Features, derived: Design) -> bool:
     terms = features.terms + derived.basis_terms + sum(len(block.encode(batch).levels) for block, _ in derived.coded)
-    if keeps_rows(batch.rows, terms):
+    if keeps_rows(batch.rows, terms, terms - len(features.design.numbers) - derived.basis_terms):
         return True
     if not is_searched_for_copies(batch.rows, terms):
         return False

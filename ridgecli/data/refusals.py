@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import Features
-from ridgecli.data.limits import check_not_numbers, check_terms
+from ridgecli.data.limits import check_none_let_go, check_not_numbers, check_terms
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.design.design import Design
 from ridgecli.errors import DataError
@@ -14,6 +14,7 @@ from ridgecli.tables.table import Table
 
 
 def check_rows(table: Table, roles: ColumnRoles, features: Features, counts: ReadCounts) -> None:
+    check_none_let_go(counts)
     for totals in counts.totals.values():
         totals.check()
     if not counts.rows and counts.left_out["with no target"] and not counts.left_out["with gaps"]:
@@ -27,7 +28,7 @@ def check_rows(table: Table, roles: ColumnRoles, features: Features, counts: Rea
         reasons = "".join(f", after leaving out {count:,} {why}" for why, count in counts.left_out.items() if count)
         hint = "--missing mean keeps rows with gaps" if counts.left_out["with gaps"] else "a fit needs at least two"
         raise DataError(f"{table.first.name} has {counted(counts.rows, 'row')} of data{reasons}", hint)
-    check_terms(roles, counts, counts.rows, features.terms, features.design.texts)
+    check_terms(roles, counts, counts.rows, len(features.design.numbers), features.design.texts)
     folds = roles.options.folds
     if folds + bool(roles.cv_time) > counts.rows and not roles.cv_group:
         raise DataError(

@@ -28,6 +28,10 @@ DROPPED, UNLISTED = "--drop", "not in --features"
 _CALLED_DATE = re.compile(
     r"(?<![a-z])(?:(?:date|datum|fecha)(?![a-z])|(?<!per[-_ .])(?<![-_ ]a[-_ ])(?<!/)(?<!/ )day$)"
 )
+_CALLED_ID = re.compile(
+    r"[a-z0-9]I[dD]$|(?i:^id[-_ .]|(?<![^\W_])"
+    r"(?:id|(?:user|item|movie|customer|product|store|player)id|zip|(?:zip|post|postal)[-_ .]?code|fips)$)"
+)
 _CALLED_DURATION = re.compile(r"(?<![a-z])(?:duration|elapsed|lap|pace|runtime|length)(?![a-z])")
 INDEX_NAMES = frozenset({"id", "index", "rownames", "unnamed: 0"})
 
@@ -50,6 +54,7 @@ class ColumnRoles:
     allowed: Sequence[str] | None = None  # the only columns that a further file may have
     numeric: frozenset[str] = frozenset()  # numbers, whatever they look like
     codes: tuple[str, ...] = ()  # features that are written as numbers, and taken as levels
+    repeating: frozenset[str] = frozenset()  # text columns that an earlier reading showed not to name the rows
     kept: tuple[str, ...] | None = None  # if rows are to be shown, the columns that are copied beside their lines
     asked: AskedTerms = field(default_factory=AskedTerms)
     dates: Mapping[str, str] = field(default_factory=dict)  # the features that are read as days, with their formats
@@ -163,12 +168,12 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
 
 
 def _codes(table: Table, names: list[str]) -> set[str]:
-    """The columns of whole numbers in which some have a leading zero."""
+    """The columns of whole numbers that are named as ids, or in which some have a leading zero."""
     whole = [name for name in names if (column := table.columns[name]).kind is Kind.NUMBER and column.mark is None]
     if not whole or not table.first.head.rows:
         return set()
     padded = table.first.head.have_leading_zeros(np.array([table.names.find(name)[0] for name in dict.fromkeys(whole)]))
-    return set(compress(dict.fromkeys(whole), padded))
+    return {*compress(dict.fromkeys(whole), padded), *filter(_CALLED_ID.search, whole)}
 
 
 def _dates(table: Table, asked: AskedTerms, available: list[str]) -> dict[str, str]:

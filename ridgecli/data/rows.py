@@ -1,10 +1,10 @@
 """From a piece of the table to the rows that take part: checked, filtered and counted."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.gap_codes import Extremes
-from ridgecli.data.limits import check_terms_so_far
+from ridgecli.data.limits import check_none_let_go, check_terms_so_far
 from ridgecli.data.roles import ColumnRoles
-from ridgecli.data.tallies import MOST_TERMS, LevelCounts, NumberRange, smallest_hashes
+from ridgecli.data.tallies import LEVELS_IN_DOUBT, MOST_LEVELS, LevelCounts, NumberRange, smallest_hashes
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.parallel import Workers
 from ridgecli.phrases import argument
@@ -26,9 +26,16 @@ from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.dates import seconds
 from ridgecli.tables.values.decoder import Decoded
 from ridgecli.tables.values.identity import Identity, identity, remembered
+from ridgecli.tables.values.labels import Labels
+from ridgecli.tables.values.lookup import Found, Lookup
 
-# For each text column that is past its limit, its filled cells and the smallest of their hashes.
-Hashed: TypeAlias = dict[str, tuple[int, Indices]]
+
+class _Cells(NamedTuple):
+    """A piece's text, as far as a worker thread can take it."""
+
+    found: dict[str, Found]
+    hashed: dict[str, tuple[int, Indices]]  # of the columns that are only counted: the filled cells and their hashes
+    groups: Found | None
 
 
 def scan(
@@ -44,41 +51,47 @@ def scan(
     overflowed: set[str] = set()
     parts = table.parts(roles.selection, "the fit", roles.allowed, span)
     rule = identity(roles.options.na)
-    counts.texts = {name: LevelCounts(rule, MOST_TERMS) for name in roles.texts}
+    counts.texts = {
+        name: LevelCounts(rule, MOST_LEVELS, name not in roles.named and name not in roles.repeating)
+        for name in roles.texts
+    }
     counts.groups = LevelCounts(rule, sys.maxsize) if roles.by else None
-    for batch, own, hashed in workers.map(
-        partial(_read_part, roles, remembered(rule), overflowed, strict), parts, ahead=2
-    ):
+    read_part = partial(_read_part, roles, remembered(rule), counts.texts, overflowed, strict)
+    for batch, own, cells in workers.map(read_part, parts, ahead=2):
         counts.absorb(own)
-        batch = _with_levels_counted(batch, hashed, counts)
+        batch = _with_levels_counted(batch, cells, counts)
         if strict:
+            if span is None:
+                check_none_let_go(counts, margin=1.1)
             check_terms_so_far(roles, counts, counts.rows)
         overflowed.update(counts.overflowed)
+        if counts.rows > 2 * LEVELS_IN_DOUBT or not roles.texts:
+            # A column that has come this far without seeming to name the rows is held from here on.
+            for text in counts.texts.values():
+                text.may_name_rows = text.may_name_rows and (text.overflowed or (text.names_rows and len(text) > 20))
+            if not any(text.may_name_rows and text.distinct <= MOST_LEVELS for text in counts.texts.values()):
+                table.pipes.stop_recording()
         if batch.rows:
             yield batch.without(overflowed)
 
 
-def _with_levels_counted(batch: Batch, hashed: Hashed, counts: ReadCounts) -> Batch:
+def _with_levels_counted(batch: Batch, cells: _Cells, counts: ReadCounts) -> Batch:
     """Here and not on a worker thread, so that levels are numbered in the order of the rows."""
     labels = {}
     for name, text in counts.texts.items():
-        if name in hashed:
-            text.count_hashes(*hashed[name])
-        elif name in batch.labels and text.overflowed:
-            cells = batch.labels[name]
-            text.count_hashes(
-                int((~cells.identified(text.identity).is_missing()).sum()),
-                smallest_hashes(arrow.from_texts(cells.levels)),
-            )
-        elif name in batch.labels:
-            labels[name] = text.count(batch.labels[name])
-    by = counts.groups.count(batch.by) if batch.by and counts.groups is not None else None
+        if name in cells.hashed:
+            text.count_hashes(*cells.hashed[name])
+        elif text.overflowed:
+            text.count_hashes(*text.hashes_of(cells.found[name]))
+        else:
+            labels[name] = text.count(cells.found[name])
+    by = counts.groups.count(cells.groups) if cells.groups and counts.groups is not None else None
     return replace(batch, labels=labels, by=by)
 
 
 def _read_part(
-    roles: ColumnRoles, rule: Identity, overflowed: set[str], strict: bool, part: Part
-) -> tuple[Batch, ReadCounts, Hashed]:
+    roles: ColumnRoles, rule: Identity, texts: Mapping[str, LevelCounts], overflowed: set[str], strict: bool, part: Part
+) -> tuple[Batch, ReadCounts, _Cells]:
     """Of `overflowed` columns the levels are only counted. Unless `strict`, faulty cells are only recorded."""
     ignored = overflowed.copy()
     decoded = part.decoder.decode(part.piece(), ignored)
@@ -99,18 +112,20 @@ def _read_part(
     numbers = with_logarithms(roles.numbers, numbers, roles.asked.logs, logged_targets, used, decoded)
     if strict:
         decoded.raise_first_fault()
-    texts = {name: labels[name] for name in roles.texts if name in labels}
-    subjects = labels[roles.cv_group].identified(rule) if roles.cv_group else None
-    batch = Batch(roles.numbers, numbers, texts, weights, labels.get(roles.by or ""), subjects, times)
+    subjects = Labels.of_cells(labels[roles.cv_group]).identified(rule) if roles.cv_group else None
+    batch = Batch(roles.numbers, numbers, {}, weights, None, subjects, times)
     if roles.kept is not None:
         batch = replace(batch, shown=_shown(roles.kept, decoded))
     if not used.all():
         batch = batch.take(used)
+        labels = {name: arrow.take(cells, np.flatnonzero(used)) for name, cells in labels.items()}
     counts.rows = batch.rows
     if decoded.has_gaps:
         counts.gaps = np.count_nonzero(np.isnan(batch.numbers), axis=0)
     filled = {name: _filled_cells(decoded.texts(name), used, roles.options.na) for name in ignored - labels.keys()}
-    return batch, counts, {name: (len(cells), smallest_hashes(cells)) for name, cells in filled.items()}
+    found = {name: text.lookup.find(labels[name]) for name, text in texts.items() if name in labels}
+    hashed = {name: (len(cells), smallest_hashes(cells)) for name, cells in filled.items()}
+    return batch, counts, _Cells(found, hashed, Lookup().find(labels[roles.by]) if roles.by else None)
 
 
 def _shown(kept: Sequence[str], decoded: Decoded) -> Any:

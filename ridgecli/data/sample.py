@@ -9,10 +9,10 @@ import numpy as np
 from ridgecli.arrays import Indices
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.folds import choose_scheme
-from ridgecli.data.hashing import scramble
 from ridgecli.data.limits import check_pairs
 from ridgecli.data.roles import ColumnRoles
 from ridgecli.design.design import Block, Design
+from ridgecli.tables.hashing import scramble
 from ridgecli.tables.values.batch import Batch
 
 MOST_ROWS, MOST_CELLS, LEAST_ROWS = 20_000, 4_000_000, 2_000

@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgecli.arrays import Indices, Vector
-from ridgecli.data.hashing import hash_strings
 from ridgecli.tables import arrow
+from ridgecli.tables.hashing import hash_strings
 from ridgecli.tables.values.identity import MISSING, Identity, spelling_of
 from ridgecli.tables.values.labels import Labels
+from ridgecli.tables.values.lookup import Found, Lookup
 from ridgecli.vocabulary import Numbered, Vocabulary, distinct
 
-MOST_TERMS = 10_000
+MOST_LEVELS = 3_000_000
+# Past this many, a column that may only name the rows is counted, and no longer held.
+LEVELS_IN_DOUBT, LIKELY_LEVELS = 10_000, 400_000
 # The k smallest of the levels' hashes count the levels to about 1/√k.
 HASHES_KEPT = 4096
 
@@ -21,31 +24,57 @@ HASHES_KEPT = 4096
 class LevelCounts:
     """A text column's levels, with the rows of each spelling. Past its limit, it only counts them."""
 
-    def __init__(self, identity: Identity, limit: int) -> None:
-        self.identity, self.limit = identity, limit
+    def __init__(self, identity: Identity, limit: int, may_name_rows: bool = False) -> None:
+        self.identity, self.limit, self.may_name_rows = identity, limit, may_name_rows
         self.spellings, self.levels = Vocabulary(), Vocabulary()
         # Per spelling, with room to grow.
-        self._levels, self._rows = np.zeros((2, 0), np.int64)
-        self.filled = 0
+        self._levels, self._rows = np.zeros(0, np.int32), np.zeros(0, np.int64)
+        self.filled = self._misses = 0
+        self.lookup = Lookup()  # worker threads read it. How current it is changes only how much they leave to `count`
         self.hashes: Indices | None = None  # the smallest, once past the limit
 
-    def count(self, cells: Labels) -> Labels:
+    def count(self, found: Found) -> Labels:
         """Count some rows, and give them with a level for each identity in place of each spelling."""
-        numbers, places = distinct(self._add(cells.levels, np.bincount(cells.codes, minlength=len(cells.levels))))
-        return Labels(Numbered(self.levels, numbers), places[cells.codes])
+        spellings, others = found.numbers, self._numbers_of(found.others.levels)
+        if len(found.others.codes) == len(spellings):
+            self._add(others, np.bincount(found.others.codes, minlength=len(others)), levels := self._levels[others])
+            numbers, places = distinct(levels)
+            codes = places[found.others.codes]
+        else:
+            spellings[spellings < 0] = others[found.others.codes]
+            self._add(spellings, np.ones(len(spellings), int), levels := self._levels[spellings])
+            numbers, codes = distinct(levels)
+        # A new lookup pays once the old one has cost as much in misses.
+        self._misses += len(others)
+        if 3 * self._misses > len(self.spellings.names) > 1.02 * self.lookup.size and not self.overflowed:
+            self.lookup, self._misses = Lookup(self.spellings.names), 0
+        return Labels(Numbered(self.levels, numbers), codes)
 
-    def _add(self, spellings: Sequence[str], rows: Indices) -> Indices:
+    def _numbers_of(self, spellings: Sequence[str]) -> Indices:
         known = len(self.spellings.names)
         numbers = self.spellings.add(spellings)
         if (size := len(self.spellings.names)) > len(self._rows):
             self._levels, self._rows = (np.pad(own, (0, size)) for own in (self._levels, self._rows))
-        self._levels[known:size] = self.levels.add(list(map(self.identity, self.spellings.names[known:])))
-        np.add.at(self._rows, numbers, rows)
-        levels: Indices = self._levels[numbers]
-        self.filled += int(rows[levels != self.levels.find([MISSING])[0]].sum())
-        if len(self) > self.limit:
+        if size > known:
+            self._levels[known:size] = self.levels.add(list(map(self.identity, self.spellings.names[known:])))
+        return numbers
+
+    def _add(self, spellings: Indices, rows: Indices, levels: Indices) -> None:
+        np.add.at(self._rows, spellings, rows)
+        self.filled += int(rows @ (levels != self.levels.find([MISSING])[0]))
+        if len(self) > self.limit or (self.may_name_rows and len(self) > LEVELS_IN_DOUBT and self._will_name_rows):
             self.hashes = self._hashes()
-        return levels
+
+    @property
+    def _will_name_rows(self) -> bool:
+        """A guess. Among n rows drawn from N levels, about n²/2N repeat an earlier one."""
+        has_few_repeats = 2 * LIKELY_LEVELS * (self.filled - self.distinct) < self.filled * self.distinct
+        return self.names_rows and (has_few_repeats or len(self) > LIKELY_LEVELS)
+
+    def hashes_of(self, found: Found) -> tuple[int, Indices]:
+        """The filled cells and their hashes, for rows that were read before the limit was seen to be passed."""
+        gaps = int(found.others.identified(self.identity).is_missing().sum())
+        return len(found.numbers) - gaps, smallest_hashes(arrow.from_texts(found.others.levels))
 
     def count_hashes(self, filled: int, hashes: Indices) -> None:
         """For a column that is past the limit, so that no Python object is made of each cell."""
@@ -56,7 +85,8 @@ class LevelCounts:
         if self.overflowed or later.overflowed:
             self.count_hashes(later.filled, later._hashes())
         else:
-            self._add(later.spellings.names, later._rows[: len(later.spellings.names)])
+            spellings = self._numbers_of(later.spellings.names)
+            self._add(spellings, later._rows[: len(spellings)], self._levels[spellings])
 
     def _hashes(self) -> Indices:
         return smallest_hashes(arrow.from_texts(self.spellings.names)) if self.hashes is None else self.hashes
@@ -78,6 +108,10 @@ class LevelCounts:
     @property
     def names_rows(self) -> bool:
         return self.distinct == self.filled or (self.distinct > 20 and 2 * self.distinct > self.filled)
+
+    @property
+    def was_let_go_too_soon(self) -> bool:
+        return self.overflowed and not self.names_rows and self.distinct <= self.limit
 
     @property
     def rows(self) -> dict[str, int]:

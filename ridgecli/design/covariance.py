@@ -1,14 +1,15 @@
 """The covariance of a design's terms, from the summary of their rows."""
 
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
 from ridgecli.arrays import Indices, Matrix, Vector
-from ridgecli.design.design import Design
+from ridgecli.design.design import MANY_LEVELS, Design
 from ridgecli.moments.column_moments import ColumnMoments
 from ridgecli.moments.cross_products import EPSILON, CrossProducts, square_root, well_conditioned
-from ridgecli.moments.level_sums import LevelMoments, as_matrix
+from ridgecli.moments.level_sums import LevelMoments, SparseJoint, as_matrix
+from ridgecli.moments.sparse import Crossing, SparseCovariance, SparseProducts
 from ridgecli.moments.summary import Summary
 from ridgecli.vocabulary import positions
 
@@ -23,13 +24,62 @@ def covariance(design: Design, summary: Summary, fills: Vector | None = None) ->
     own = summary.columns._replace(means=means + offset)
     if not design.coded:
         return own, CrossProducts(numbers.root()) if needs_root else CrossProducts.from_products(numbers.gram)
-    width = len(design.names) + 1
-    columns, matrix = ColumnMoments(np.zeros(width, np.longdouble), *np.zeros((3, width))), np.zeros((width, width))
-    for expanded, values in zip(columns, own, strict=True):
-        expanded[places] = values
+    width = design.terms + 1
+    columns, matrix = _expanded(own, places, width), np.zeros((width, width))
     matrix[np.ix_(places, places)] = numbers.gram
     _enter_levels(design, levels, summary.weight, places, columns, matrix)
     return columns, _root(numbers, matrix, places) if needs_root else CrossProducts.from_products(matrix)
+
+
+def _expanded(own: ColumnMoments, places: Indices, width: int) -> ColumnMoments:
+    columns = ColumnMoments(np.zeros(width, np.longdouble), *np.zeros((3, width)))
+    for expanded, values in zip(columns, own, strict=True):
+        expanded[places] = values
+    return columns
+
+
+def sparse_covariance(
+    design: Design, summary: Summary, fills: Vector | None = None
+) -> tuple[ColumnMoments, SparseProducts]:
+    """As `covariance`, for a design with many levels."""
+    numbers, width = np.flatnonzero(np.append(~design.is_coded, True)), design.terms + 1
+    means = summary.columns.means if fills is None else fills[numbers]
+    products, levels, offset = summary.refilled(means, np.empty(0, np.intp), np.empty(0))
+    columns = _expanded(summary.columns._replace(means=means + offset), numbers, width)
+    places, shares, with_numbers = {}, np.zeros(width), np.zeros((width, len(numbers)))
+    for block, span in design.coded:
+        own = levels.columns[block.name]
+        place = places[block.name] = span.start + positions(own.levels, block.cells)
+        shares[place], with_numbers[place] = own.weights / own.weights.sum(), own.sums / summary.weight
+        columns.means[place], columns.low[place], columns.high[place] = shares[place], len(place) == 1, 1
+    crossings = [
+        Crossing(
+            places[first],
+            places[second],
+            weights := joint.as_array() if isinstance(joint, SparseJoint) else joint,
+            weights.T,
+        )
+        for (first, second), joint in levels.select(places).pairs.items()
+    ]
+    is_few = _blocks_with_few_levels(design)
+    few = np.flatnonzero(np.append(design.per_term(is_few), True))
+    among_few = covariance(
+        Design(list(compress(design.blocks, is_few))), summary, None if fills is None else fills[few]
+    )[1].gram
+    whole = SparseCovariance(
+        numbers, products.gram / summary.weight, with_numbers, shares, crossings, summary.weight, few, among_few
+    )
+    return columns, SparseProducts.of(whole)
+
+
+def _blocks_with_few_levels(design: Design) -> list[bool]:
+    """The numbers, and the smallest coded blocks for as long as they stay few."""
+    sizes = np.array(
+        [size * design.is_coded[span.start] for size, span in zip(design.sizes, design.spans, strict=True)]
+    )
+    order, is_few = np.argsort(sizes, kind="stable"), np.zeros(len(sizes), bool)
+    is_few[order] = np.cumsum(sizes[order]) <= MANY_LEVELS * 2 // 3
+    return list(map(bool, is_few))
 
 
 def _enter_levels(

@@ -23,6 +23,14 @@ from ridgecli.vocabulary import positions
 Block: TypeAlias = Number | Basis | CodedBlock
 
 
+# Past this many levels, an iterative solve on their sparse cross-products costs less than a dense one.
+MANY_LEVELS = 1500
+
+
+def has_many_levels(levels: int, other_terms: int) -> bool:
+    return levels > max(MANY_LEVELS, other_terms)
+
+
 class Encoded(NamedTuple):
     numbers: Matrix  # a column per term that is not coded and then, in a fit, the targets
     coded: Mapping[str, Coded]
@@ -33,9 +41,8 @@ class Design:
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.blocks = tuple(blocks)
-        names = [self._names_of(block) for block in blocks]
-        self.names = [name for own in names for name in own]
-        self.sizes = list(map(len, names))
+        self.sizes = [len(block.term_names if isinstance(block, Number | Basis) else block.cells) for block in blocks]
+        self.terms = sum(self.sizes)
         stops = list(accumulate(self.sizes))
         self.spans = list(map(slice, [0, *stops[:-1]], stops))
         self.numbers = tuple(block.name for block in blocks if isinstance(block, Number))
@@ -48,6 +55,21 @@ class Design:
         self.derived = [(block, span) for block, span in placed if not isinstance(block, Number | Levels)]
         self.bases = [block for block in blocks if isinstance(block, Basis)]
         self.basis_terms = sum(len(block.term_names) for block in self.bases)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [name for block in self.blocks for name in self._names_of(block)]
+
+    @property
+    def is_sparse(self) -> bool:
+        return has_many_levels(
+            sum(
+                self.sizes[at]
+                for at, block in enumerate(self.blocks)
+                if block.kind == "levels" or (isinstance(block, Cells) and block.kind == "pair")
+            ),
+            len(self.numbers) + self.basis_terms,
+        )
 
     def _names_of(self, block: Block) -> Sequence[str]:
         if isinstance(block, Cells) and block.cells:

@@ -37,7 +37,9 @@ class Levels:
         return Coded(labels.levels, labels.codes)
 
     def closed(self, cells: Sequence[str]) -> Self:
-        ordered = tuple(sorted(cells, key=(lambda cell: self.spellings.get(cell, cell)) if self.spellings else None))
+        if not self.spellings:
+            return replace(self, levels=(ordered := tuple(sorted(cells))), cells=ordered)
+        ordered = tuple(sorted(cells, key=lambda cell: self.spellings.get(cell, cell)))
         return replace(self, levels=tuple(map(self.spellings.get, ordered, ordered)), cells=ordered)
 
     def effects(self, estimates: Vector, means: Vector) -> Vector:

@@ -28,10 +28,10 @@ def term_penalties(
     design: Design, scales: Vector, options: Options, columns: Mapping[str, Collection[str]]
 ) -> TermPenalties:
     """`columns` has what each pattern in the options matches. A column's setting goes to each of its terms."""
-    if options.nonneg and len(design.names) > MOST_CONSTRAINED_TERMS:
-        message = f"the model has {len(design.names):,} terms, and the limit for --nonneg is {MOST_CONSTRAINED_TERMS:,}"
+    if options.nonneg and design.terms > MOST_CONSTRAINED_TERMS:
+        message = f"the model has {design.terms:,} terms, and the limit for --nonneg is {MOST_CONSTRAINED_TERMS:,}"
         raise DataError(message, "choose fewer with --features")
-    penalties = TermPenalties.even(len(design.names))
+    penalties = TermPenalties.even(design.terms)
     if options.indicator_scale == "half":
         penalties.units[design.is_coded] = 0.5
     for block, span in design.derived:

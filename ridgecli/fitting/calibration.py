@@ -68,7 +68,7 @@ def _spread(fitted: Fitted, usual_mse: float, found: tuple[Batch, Residuals] | N
     # A small group's own error is unsure, and leans on that of all the groups.
     own_mse = fit.validation.rmse**2 if math.isfinite(fit.validation.rmse) else usual_mse
     size = max(math.sqrt((fit.rows * own_mse + LEAST_ROWS * usual_mse) / (fit.rows + LEAST_ROWS)) * 0.8, 1e-300)
-    spread = Spread(size, np.zeros(len(fit.design.names)), np.zeros(STEPS + 1), np.zeros(STEPS), FLOOR * size)
+    spread = Spread(size, np.zeros(fit.design.terms), np.zeros(STEPS + 1), np.zeros(STEPS), FLOOR * size)
     if found is None or not len(tested := np.flatnonzero(np.isfinite(found[1].held_out))):
         return spread, _Scores(np.empty(0), np.empty(0))
     tested = tested[:: 1 + len(tested) // (MOST_ROWS + 1)]
@@ -112,7 +112,7 @@ def _shaped(fit: Fit, batch: Batch, predictions: Vector, sizes: Vector, folds: I
     best = int(np.argmin(np.nan_to_num(problem.shares @ errors**2, nan=np.inf)))
     weights = problem.in_data_units(path.coefficients(LAMS[best : best + 1]))[:, 0]
     means, floor = problem.columns.means.astype(float), FLOOR * float(problem.columns.means[-1])
-    estimates = np.zeros(len(fit.design.names))
+    estimates = np.zeros(fit.design.terms)
     for (terms, direction), weight in zip(directions, weights, strict=False):
         estimates[terms] += weight * direction
     spread = Spread(float(means[-1] - means[:-1] @ weights), estimates, knots, weights[-STEPS:], floor)

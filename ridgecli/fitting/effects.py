@@ -15,7 +15,7 @@ def importance(solution: Solution, standardised: Vector, terms: Indices) -> floa
     problem, terms = solution.problem, terms[standardised[terms] != 0]
     if len(terms) < 2:
         return float(np.abs(standardised[terms]).sum())
-    return math.sqrt(problem.cross_products.sum_of_squares(np.searchsorted(problem.active, terms), standardised[terms]))
+    return math.sqrt(problem.products.sum_of_squares(np.searchsorted(problem.active, terms), standardised[terms]))
 
 
 def measure_effects(design: Design, solution: Solution) -> tuple[Effect, ...]:
@@ -39,8 +39,8 @@ def block_scales(design: Design, solution: Solution) -> Vector:
 
 def refit_correlation(design: Design, solution: Solution, scales: Vector) -> Matrix | None:
     """Of the plain terms, and of each derived block's effect as one term. `scales` are those effects'."""
-    problem, plain = solution.problem, len(design.plain.names)
-    if plain + len(scales) > MOST_TERMS_WITH_CORRELATION:
+    problem, plain = solution.problem, design.plain.terms
+    if plain + len(scales) > MOST_TERMS_WITH_CORRELATION or problem.is_sparse:
         return None
     if not design.derived:
         return problem.cross_products.gram

@@ -24,7 +24,7 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
     columns, means = problem.columns, problem.columns.means[:-1].astype(float)
     variance, held_out = float(problem.scales[-1]) ** 2 or np.nan, float(validator.mse(np.array([lam]))[0])
     p = np.nan if options.method == "standard" or options.learns_rates else lam / (1 + lam)
-    scales = block_scales(dataset.design, solution)
+    scales, rows = block_scales(dataset.design, solution), dataset.rows_per_term()
     return Fit(
         method=options.method,
         target=dataset.scope.target,
@@ -47,7 +47,7 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
             weight=validator.weight,
         ),
         simulation=None,
-        notes=(*penalty.notes, *fit_notes(dataset, solution, held_out), *spread.notes),
+        notes=(*penalty.notes, *fit_notes(dataset, solution, rows, held_out, options), *spread.notes),
         design=dataset.design,
         per_term=PerTerm(
             estimates=found.coefficients + 0.0,
@@ -56,7 +56,7 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
             simulated=np.full(problem.terms, np.nan),
             penalties=solution.penalties,
             per_lam=solution.per_lam,
-            rows=dataset.rows_per_term(),
+            rows=rows,
             means=means,
             scales=problem.scales[:-1],
             low=np.where(columns.low <= columns.high, columns.low, np.nan)[:-1],

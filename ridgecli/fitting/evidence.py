@@ -14,7 +14,7 @@ import numpy as np
 from ridgecli.arrays import Indices, Vector
 from ridgecli.data.dataset import Dataset
 from ridgecli.design.basis import Basis
-from ridgecli.design.design import Design
+from ridgecli.design.design import MANY_LEVELS, Design
 from ridgecli.design.penalties import line_scales
 from ridgecli.linalg.inverse import LEAST_LEARNED_PENALTY
 from ridgecli.linalg.penalties import TermPenalties
@@ -85,7 +85,7 @@ class _Prior:
             fixed=np.maximum(fixed, LEAST_LEARNED_PENALTY),
             nonneg=np.zeros(len(fixed), bool),
         )
-        return self.solver(self.problem.with_penalties(penalties), 1)
+        return self.solver(self.problem.with_penalties(penalties).for_trials(True), 1)
 
     def final(self, strengths: Vector) -> Solution:
         factors = self.factors(strengths) * self.problem.penalties.factors
@@ -118,6 +118,8 @@ def learn(
     if rows > 10 * columns:
         # Lines that start free take what they can explain, which a curve would otherwise keep.
         strengths[[block.kind == "line" for block in design.blocks]] = 1e-8
+    # From a strong penalty, a block of many levels would need many rounds to come down.
+    strengths[np.array(design.sizes) > MANY_LEVELS] = 10
     if start is not None:
         strengths[: len(start)] = start
     for _ in range(MOST_ROUNDS if start is None else ROUNDS_FROM_A_START):
@@ -129,7 +131,7 @@ def learn(
         ]
         variances = ((sizes + pull * typical) / (df + pull)) ** trust * typical ** (1 - trust)
         updated = np.clip(noise / variances, 1e-12, 1e12)
-        change = np.max(np.sqrt(df) * np.abs(np.log(updated / strengths)))
+        change = np.max(np.sqrt(np.minimum(df, 25)) * np.abs(np.log(updated / strengths)))
         strengths = updated
         if change < SETTLED:
             break

@@ -47,7 +47,8 @@ class _Tuned(NamedTuple):
 
 
 def blas_threads_for(table: TableData) -> AbstractContextManager[Any]:
-    return single_threaded_blas() if len(table.datasets[0].design.names) < TERMS_FOR_THREADS else nullcontext()
+    design = table.datasets[0].design
+    return single_threaded_blas() if design.terms < TERMS_FOR_THREADS or design.is_sparse else nullcontext()
 
 
 def fit_all(table: TableData, options: Options, whole_path: bool = False, or_lines: bool = False) -> Iterator[Fitted]:
@@ -127,6 +128,8 @@ def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole
         problems = with_learned_rates(datasets, problems, solver, options)
     stated = [stated_lam(options, problem) for problem in problems]
     whole_path = whole_path or (stated[0] is None and not options.learns_rates)
+    if not (options.penalty_options or options.learns_rates):
+        problems = [problem.for_trials(True) for problem in problems]
     # A solution is computed on demand, so one at any λ serves as the way to the others.
     solutions = [solver(problem, 1.0 if lam is None else lam) for problem, lam in zip(problems, stated, strict=True)]
 
@@ -153,7 +156,8 @@ def _tune(datasets: Sequence[Dataset], table: TableData, options: Options, whole
             penalty = Penalty(solution.lam, "user")
         else:
             penalty = shared or sized_penalty(options, solution, dataset.scope.label)
-        solution = solution if penalty.lam == solution.lam else solver(solution.problem, penalty.lam)
+        if penalty.lam != solution.lam or solution.problem.penalties.are_trial:
+            solution = solver(solution.problem.for_trials(False), penalty.lam)
         yield _Tuned(dataset, solution, validator, penalty, partial(path_of, solution))
 
 

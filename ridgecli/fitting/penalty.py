@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgecli.errors import DataError
-from ridgecli.fitting.search import best_lam, lam_for_size, spectrum_decades
+from ridgecli.fitting.search import best_lam, lam_for_size, nearby_best_lam, spectrum_decades
 from ridgecli.fitting.validation import Pooled, Validator
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.solve import Solution
@@ -50,7 +50,7 @@ def sized_penalty(options: Options, solution: Solution, group: str | None) -> Pe
         message = f"--df {options.df:g} is more than the {size(0.0):g} that least squares has{where}"
         raise DataError(message, "ask for fewer")
     option, wanted = ("--df", options.df) if options.df else ("--norm-budget", options.norm_budget or 0)
-    if (lam := lam_for_size(size, wanted, spectrum_decades([solution]))) is None:
+    if (lam := lam_for_size(size, wanted, spectrum_decades([solution]), solution.problem.is_sparse)) is None:
         message = f"no λ brings the fit down to {option} {wanted:g}{where}"
         raise DataError(message, "unpenalised terms count; ask for more")
     if options.df:
@@ -63,9 +63,13 @@ def validated_penalty(
 ) -> Penalty:
     """One λ for all the groups of a target."""
     decades, chosen_by = spectrum_decades(solutions), f"{scheme}+one_se" if one_se else scheme
-    probe = np.array([10.0 ** decades[1]])
+    is_costly = any(solution.problem.is_sparse for solution in solutions)
+    probe = np.array([10.0 ** (sum(decades) / 2) / 4 if is_costly else 10.0 ** decades[1]])
     usable = [validator for validator in validators if validator.weight and math.isfinite(validator.mse(probe)[0])]
-    choice = best_lam(usable[0] if len(usable) == 1 else Pooled(usable), decades, one_se) if usable else None
+    choice = None
+    if usable:
+        errors = usable[0] if len(usable) == 1 else Pooled(usable)
+        choice = nearby_best_lam(errors, float(probe[0]), one_se) if is_costly else best_lam(errors, decades, one_se)
     if choice is None:
         raise DataError("there are too few rows to choose λ by this validation", "set it with --lam, or try --cv K")
     if not any(len(solution.problem.active) for solution in solutions):

@@ -15,7 +15,9 @@ from ridgecli.fitting.fitted import Fitted
 from ridgecli.fitting.leave_one_out import LeaveOneOut
 from ridgecli.fitting.validation import Charged
 from ridgecli.linalg.inverse import held_out_residuals
+from ridgecli.moments.column_moments import subtract
 from ridgecli.tables.values.batch import Batch, rows_by_key
+from ridgecli.vocabulary import positions
 
 
 class Residuals(NamedTuple):
@@ -77,7 +79,11 @@ class Judge:
         return Residuals(fitted, held_out, leverage, None)
 
     def _in_parts(self, batch: Batch) -> Iterator[Batch]:
-        width = len(self.design.names) if self.with_leverage else self.design.basis_terms
+        width = (
+            self.design.terms
+            if self.with_leverage and not self.fitted.solution.problem.is_sparse
+            else self.design.basis_terms
+        )
         parts = min(1 + batch.rows * width // CELLS_AT_ONCE, batch.rows)
         return map(batch.take, np.array_split(np.arange(batch.rows), parts)) if parts > 1 else iter([batch])
 
@@ -86,9 +92,27 @@ class Judge:
         if not self.with_leverage:
             return self._predict(self.line, encoded), np.full(batch.rows, np.nan)
         problem = route.problem
+        shares = (np.ones(batch.rows) if batch.weights is None else batch.weights) / problem.weight
+        if problem.is_sparse:
+            return self._predict(self.line, encoded), self._estimated_leverage(encoded, shares)
         terms = problem.deviations(self.design.matrix(encoded))[:, problem.active] / problem.scales[problem.active]
-        shares = (1 if batch.weights is None else batch.weights) / problem.weight
-        return self._predict(self.line, encoded), np.minimum(shares * (problem.intercept + route.quadratic(terms)), 1)
+        forms = self.fitted.solution.direct.quadratic(terms)
+        return self._predict(self.line, encoded), np.minimum(shares * (problem.intercept + forms), 1)
+
+    def _estimated_leverage(self, encoded: Encoded, shares: Vector) -> Vector:
+        """As if the numbers and each block of levels were unrelated. Then their odds h/(1 − h) add up."""
+        from ridgecli.linalg.iterative import IterativeSolution
+
+        route, dense = self.fitted.solution.route, np.flatnonzero(~self.design.is_coded)
+        assert isinstance(route, IterativeSolution)
+        deviations = np.nan_to_num(subtract(encoded.numbers[:, :-1], route.problem.centres[dense]))
+        forms = [route.problem.intercept + route.number_leverages(deviations, dense)]
+        for block, span in self.design.coded:
+            coded = encoded.coded[block.name]
+            forms.append(route.level_leverages[span][positions(coded.levels, block.cells)][coded.codes])
+        parts = np.minimum(shares * np.array(forms), 1 - 1e-12)
+        odds: Vector = (parts / (1 - parts)).sum(axis=0)
+        return odds / (1 + odds)
 
     def _by_folds(self, batch: Batch, folds: Indices) -> Vector:
         held_out = np.full(batch.rows, np.nan)

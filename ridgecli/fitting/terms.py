@@ -38,7 +38,7 @@ def _derived_blocks(sample: Sample) -> list[Block]:
         *_calendars(sample),
         *(block for pair in sample.roles.asked.pairs for block in _pair(sample, pair)),
     ]
-    check_derived_terms(design := Design([*sample.design.blocks, *blocks]), sample.rows)
+    check_derived_terms(design := Design([*sample.design.blocks, *blocks]))
     check_summaries(design.basis_terms, sample.summaries)
     return choose_blocks(sample, blocks) if sample.roles.options.auto else blocks
 

@@ -65,8 +65,8 @@ class Trial:
     def _extend(self, new: Design) -> None:
         encoded = new.encode(self.batch)
         new = new.closed({name: coded.levels for name, coded in encoded.coded.items()})
-        moments, terms = self._centred(new.matrix(encoded, is_spare=True)[:, : len(new.names)])
-        across = np.vstack([np.empty((0, len(new.names))), *(earlier.T @ terms for earlier in self._terms)])
+        moments, terms = self._centred(new.matrix(encoded, is_spare=True)[:, : new.terms])
+        across = np.vstack([np.empty((0, new.terms)), *(earlier.T @ terms for earlier in self._terms)])
         self._gram = np.block([[self._gram, across], [across.T, terms.T @ terms]])
         self._with_target = np.append(self._with_target, self._target[:, 0] @ terms)
         self._moments.append(moments)
@@ -82,7 +82,7 @@ class Trial:
 
     def refit_serves_gaps(self, column: str) -> bool:
         """Whether the fit without the column predicts its gaps about as well as this one, which has seen them."""
-        rows, problem, route = np.isnan(self.batch.column(column)), self._solution.problem, self._solution.route
+        rows, problem, route = np.isnan(self.batch.column(column)), self._solution.problem, self._solution.direct
         mostly_gaps = np.isnan(self.batch.numbers[rows]).mean(axis=0) > 0.5
         absent = {name for name, is_absent in zip(self.batch.names, mostly_gaps, strict=True) if is_absent}
         is_lost = self.design.per_term(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ridgecli.arrays import Vector
 from ridgecli.data.dataset import Dataset
-from ridgecli.linalg.route import Route
+from ridgecli.linalg.route import DirectRoute
 from ridgecli.linalg.solve import Solution
 
 
@@ -23,8 +23,12 @@ def uncertainty(dataset: Dataset, solution: Solution, mse: float) -> Uncertainty
         # Copies bring no news. A stray pair is let be, so that a table gets the figures that other tools give it.
         dataset = distinct
         solution = Solution(distinct.problem.with_penalties(solution.problem.penalties), solution.lam, solution.per_lam)
-    problem, route = solution.problem, solution.route
+    problem = solution.problem
     std_errors, vifs = np.full((2, problem.terms), np.nan)
+    if problem.is_sparse:
+        note = "with this many levels there are no standard errors, and df is estimated by seeded random probes"
+        return Uncertainty(std_errors, np.nan, vifs, (note,))
+    route = solution.direct
     if problem.penalties.nonneg.any():
         # The estimates are not linear in the target, and no formula holds.
         return Uncertainty(std_errors, np.nan, vifs)
@@ -45,14 +49,14 @@ def uncertainty(dataset: Dataset, solution: Solution, mse: float) -> Uncertainty
     return Uncertainty(std_errors, intercept if problem.intercept else np.nan, vifs)
 
 
-def _classical(route: Route, mse: float, vifs: Vector, centres: Vector) -> tuple[Vector, float]:
+def _classical(route: DirectRoute, mse: float, vifs: Vector, centres: Vector) -> tuple[Vector, float]:
     """From σ̂² A XᵀX A, where σ̂² = SSE/(n − 1 − tr(2H − H²))."""
     error_df = route.error_df()
     noise = np.sqrt(mse / error_df) if error_df > 1e-100 else np.nan
     return noise * np.sqrt(vifs), float(noise * np.sqrt(1 + route.variance_along(centres)))
 
 
-def _sandwich(route: Route, centres: Vector) -> tuple[Vector, float]:
+def _sandwich(route: DirectRoute, centres: Vector) -> tuple[Vector, float]:
     """HC3: each row's own leave-one-out residual stands for its noise, whatever its weight means."""
     response, residuals = route.response(), route.leave_one_out()
     # A row that unpenalised terms fit exactly says nothing of its noise, and is given the average.

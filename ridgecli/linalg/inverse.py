@@ -13,7 +13,6 @@ SAFE_PENALTY = 1e-3
 LEAST_LEARNED_PENALTY = 1e-8
 # From the larger size, LAPACK's inverse in place repays the import of scipy.
 LARGE_MATRIX, SMALL_MATRIX = 3000, 64
-MANY_LEVELS = 300
 
 
 class InverseSolution:
@@ -22,10 +21,9 @@ class InverseSolution:
     def __init__(self, problem: Problem, penalties: Vector) -> None:
         self.problem, self.penalties = problem, penalties
         correlation, with_target = problem.cross_products.gram[:-1, :-1], problem.cross_products.gram[-1, :-1]
-        self._correlation, (self._levels, self._loadings) = correlation, problem.largest_text_column()
         # Learning solves many times and wants only β and diag(A), which a triangular root of A gives in half the time.
         self._root = None
-        if problem.penalties.are_learned and not self._is_mostly_levels:
+        if problem.penalties.are_learned:
             self._root = inverse_root(_penalised(correlation.copy(), penalties))
         self.coefficients = self.step(with_target)
         if penalties.min() < SAFE_PENALTY:
@@ -41,17 +39,11 @@ class InverseSolution:
         self.df = float(self.kept.sum())
         self.residual_df = problem.free_rows - self.df
 
-    @property
-    def _is_mostly_levels(self) -> bool:
-        return len(self._loadings) > max(len(self.penalties) / 2, MANY_LEVELS)
-
     @cached_property
     def inverse(self) -> Matrix:
         if self._root is not None:
             return self._root.T @ self._root
-        if self._is_mostly_levels:
-            return _inverse_with_levels(self._correlation, self.penalties, self._levels, self._loadings)
-        return penalised_inverse(self._correlation.copy(), self.penalties)
+        return penalised_inverse(self.problem.cross_products.gram[:-1, :-1].copy(), self.penalties)
 
     def _off_diagonal(self) -> Vector:
         """Σ over k ≠ j of A_jk² L_k"""
@@ -120,25 +112,6 @@ def inverse_root(gram: Matrix) -> Matrix:
     gram[half:, half:] -= below @ below.T
     gram[half:, :half], gram[:half, half:] = inverse_root(gram[half:, half:]) @ (below @ -first), 0
     return gram
-
-
-def _inverse_with_levels(correlation: Matrix, penalties: Vector, levels: slice, loadings: Vector) -> Matrix:
-    """(R + L)⁻¹ in time m², when most terms are the levels of one column.
-
-    Their block is a diagonal matrix minus loadings·loadingsᵀ, so only the other terms need a real inverse.
-    """
-    others = np.delete(np.arange(len(penalties)), levels)
-    diagonal = correlation.diagonal()[levels] + penalties[levels] + loadings**2
-    lifted = loadings / diagonal
-    lifted /= np.sqrt(1 - loadings @ lifted)
-    cross = correlation[levels, others]
-    reach = cross / diagonal[:, None] + np.outer(lifted, lifted @ cross)
-    rest = penalised_inverse(correlation[np.ix_(others, others)] - cross.T @ reach, penalties[others])
-    factor = np.zeros((len(penalties), len(others) + 1))
-    factor[levels, :-1], factor[others, :-1], factor[levels, -1] = -reach, np.eye(len(others)), lifted
-    inverse: Matrix = np.column_stack([factor[:, :-1] @ rest, factor[:, -1]]) @ factor.T
-    inverse[levels, levels][np.diag_indices(len(diagonal))] += 1 / diagonal
-    return inverse
 
 
 def held_out_residuals(residuals: Vector, slack: Vector) -> Vector:

@@ -57,7 +57,7 @@ class Masks(NamedTuple):
         return replace(
             problem,
             rows=problem.rows * self.draws,
-            cross_products=CrossProducts.from_products(pooled / (self.draws * problem.weight)),
+            products=CrossProducts.from_products(pooled / (self.draws * problem.weight)),
             penalties=TermPenalties.even(problem.terms)._replace(nonneg=problem.penalties.nonneg),
             spans=(),
             shares=None,

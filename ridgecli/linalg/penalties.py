@@ -17,6 +17,7 @@ class TermPenalties(NamedTuple):
     fixed: Vector  # where not NaN, the penalty on β² at any λ
     nonneg: Mask
     are_learned: bool = False  # so a penalty is tiny only where the data pin its term down
+    are_trial: bool = False  # so an iterative solve may stop early
 
     @classmethod
     def even(cls, terms: int) -> "TermPenalties":

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -12,13 +12,16 @@ from ridgecli.linalg.decompose import SVD, decompose
 from ridgecli.linalg.penalties import TermPenalties
 from ridgecli.moments.column_moments import ColumnMoments, centre, subtract
 from ridgecli.moments.cross_products import EPSILON, CrossProducts, triangular_factor
+from ridgecli.moments.sparse import SparseProducts
+
+Products: TypeAlias = CrossProducts | SparseProducts
 
 
 @dataclass(frozen=True)
 class Problem:
     """Mean squared error as a function of β = w ⊙ σ, over the terms that vary.
 
-    `columns` and `scales` cover every term and then the target; `cross_products`, the `active` terms and the target.
+    `columns` and `scales` cover every term and then the target; `products`, the `active` terms and the target.
     """
 
     rows: int
@@ -27,10 +30,10 @@ class Problem:
     columns: ColumnMoments
     scales: Vector  # standard deviations, or root mean squares without an intercept
     active: Indices
-    cross_products: CrossProducts
+    products: Products
     penalties: TermPenalties
     spans: tuple[slice, ...] = ()  # the terms of each text column
-    shares: Vector | None = None  # each row's part of the weight, when `cross_products` holds the rows themselves
+    shares: Vector | None = None  # each row's part of the weight, when `products` holds the rows themselves
     # The decompositions made so far, by relative penalty, so that solving at another λ repeats none.
     spectra: dict[bytes, Any] = field(default_factory=dict, init=False)
 
@@ -51,7 +54,7 @@ class Problem:
     def from_covariance(
         cls,
         columns: ColumnMoments,
-        covariance: CrossProducts,
+        covariance: Products,
         rows: int,
         weight: float,
         intercept: bool,
@@ -66,6 +69,19 @@ class Problem:
         if all(np.array_equal(new, old, equal_nan=True) for new, old in pairs):
             return self
         return replace(self, penalties=penalties)
+
+    def for_trials(self, are_trial: bool) -> "Problem":
+        return self.with_penalties(self.penalties._replace(are_trial=are_trial)) if self.is_sparse else self
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.products, SparseProducts)
+
+    @property
+    def cross_products(self) -> CrossProducts:
+        """For the routes that need them dense."""
+        assert isinstance(self.products, CrossProducts)
+        return self.products
 
     @property
     def terms(self) -> int:
@@ -110,21 +126,15 @@ class Problem:
     def triangular_factor(self) -> Matrix:
         return triangular_factor(self.cross_products.root())
 
-    def largest_text_column(self) -> tuple[slice, Vector]:
-        """Its levels among the active terms, and u such that their correlations with each other are −u·uᵀ."""
-        span = max(self.spans, key=lambda span: span.stop - span.start, default=slice(0, 0))
-        levels = slice(*np.searchsorted(self.active, [span.start, span.stop]).tolist())
-        return levels, self.centres[self.active[levels]].astype(float) / self.scales[self.active[levels]]
-
     def compact(self) -> "Problem":
         """The same problem without its observations, where that is smaller."""
         compressed = self.cross_products.compressed(keep_factor=True)
-        return self if compressed is self.cross_products else replace(self, cross_products=compressed, shares=None)
+        return self if compressed is self.cross_products else replace(self, products=compressed, shares=None)
 
     def restricted(self, kept: Mask) -> "Problem":
         """The problem with only some of the active terms."""
         selected = self.cross_products.select(np.flatnonzero(np.append(kept, True)))
-        return replace(self, active=self.active[kept], cross_products=selected)
+        return replace(self, active=self.active[kept], products=selected)
 
     def in_data_units(self, standardised: Matrix) -> Matrix:
         """Columns of coefficients for every term. A level absent from these rows gets its column's average."""
@@ -143,8 +153,8 @@ class Problem:
 
 
 def _standardise(
-    columns: ColumnMoments, products: CrossProducts, intercept: bool
-) -> tuple[Vector, Indices, CrossProducts, TermPenalties]:
+    columns: ColumnMoments, products: Products, intercept: bool
+) -> tuple[Vector, Indices, Products, TermPenalties]:
     varies = columns.low < columns.high
     if not intercept:
         varies |= (columns.low == columns.high) & (columns.low != 0)
@@ -152,11 +162,4 @@ def _standardise(
     active, terms = np.flatnonzero(scales[:-1]), len(scales) - 1
     if len(active) < terms:
         products = products.select(np.append(active, terms))
-    divisors = np.append(scales[active], 1.0)
-    if products.products is None:
-        standardised = CrossProducts(np.divide(products.rows, divisors, out=products.rows))
-    else:
-        correlation = products.gram / divisors
-        correlation /= divisors[:, None]
-        standardised = CrossProducts.from_products(correlation)
-    return scales, active, standardised, TermPenalties.even(terms)
+    return scales, active, products.divided(np.append(scales[active], 1.0)), TermPenalties.even(terms)

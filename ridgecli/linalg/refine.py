@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgecli.arrays import Matrix, Vector
-from ridgecli.linalg.route import Route
+from ridgecli.linalg.route import DirectRoute
 from ridgecli.linalg.solve import Solution
 
 # Long double arithmetic has no BLAS. Above this size it is kept for penalties too small to steady the solution.
@@ -25,12 +25,12 @@ def estimates(solution: Solution, rows: Callable[[], Matrix] | None = None) -> E
     problem, route = solution.problem, solution.route
     most = MOST_REFINED if route.penalties.min(initial=1) < 1e-6 else ALWAYS_REFINED
     if rows and problem.rows * (problem.terms + 1) <= most:
-        return _refined(route, rows())
+        return _refined(solution.direct, rows())
     coefficients = solution.coefficients / np.where(problem.scales[:-1] > 0, problem.scales[:-1], 1)
     return Estimates(coefficients, float(problem.centres[-1] - problem.centres[:-1] @ coefficients), route.mse)
 
 
-def _refined(route: Route, matrix: Matrix) -> Estimates:
+def _refined(route: DirectRoute, matrix: Matrix) -> Estimates:
     """Correct the solution with residuals taken in long double."""
     problem, shares = route.problem, route.problem.shares
     assert shares is not None

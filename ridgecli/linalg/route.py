@@ -19,6 +19,10 @@ class Route(Protocol):
     def term_df(self) -> Vector:
         """diag(A R), which adds up to df"""
 
+
+class DirectRoute(Route, Protocol):
+    """One that has A itself."""
+
     def error_df(self) -> float:
         """n − 1 − tr(2H − H²)"""
 

@@ -10,10 +10,9 @@ from ridgecli.arrays import Matrix, Vector
 from ridgecli.linalg.dual import DualSolution
 from ridgecli.linalg.inverse import LEAST_LEARNED_PENALTY, SAFE_PENALTY, InverseSolution
 from ridgecli.linalg.nonneg import held_at_zero
-from ridgecli.linalg.problem import Problem
-from ridgecli.linalg.route import Route
+from ridgecli.linalg.problem import Problem, Products
+from ridgecli.linalg.route import DirectRoute, Route
 from ridgecli.linalg.spectrum import SpectralSolution, Spectrum
-from ridgecli.moments.cross_products import CrossProducts
 
 Path: TypeAlias = "Spectrum | Refits"
 
@@ -34,6 +33,14 @@ class Solution:
 
     @cached_property
     def route(self) -> Route:
+        if self.problem.is_sparse and len(active := self.problem.active):
+            from ridgecli.linalg.iterative import IterativeSolution
+
+            return IterativeSolution(self.problem, self.penalties[active], self.per_lam[active])
+        return self.direct
+
+    @cached_property
+    def direct(self) -> DirectRoute:
         return self._constrained() if self._is_constrained else self._unconstrained()
 
     @property
@@ -53,7 +60,9 @@ class Solution:
     @property
     def path(self) -> Path:
         """For many values of λ: one decomposition where that serves them all, and otherwise refits."""
-        return Refits(self) if self._is_constrained or self._has_fixed_rates else self.spectrum
+        return (
+            Refits(self) if self._is_constrained or self._has_fixed_rates or self.problem.is_sparse else self.spectrum
+        )
 
     @property
     def spectrum(self) -> Spectrum:
@@ -64,7 +73,7 @@ class Solution:
         spectrum: Spectrum = spectra[key]
         return spectrum
 
-    def _unconstrained(self) -> Route:
+    def _unconstrained(self) -> DirectRoute:
         problem, penalties = self.problem, self.penalties[self.problem.active]
         # A decomposition that choosing λ has already paid for is cheaper than any inverse.
         is_decomposed = self.per_lam.tobytes() in problem.spectra and not self._has_fixed_rates
@@ -76,7 +85,7 @@ class Solution:
             return SpectralSolution(Spectrum(problem, penalties, ties=self.per_lam[problem.active]), 1.0, penalties)
         return SpectralSolution(self.spectrum, self.lam, penalties)
 
-    def _constrained(self) -> Route:
+    def _constrained(self) -> DirectRoute:
         """Once it is known which constraints bind, the rest is an ordinary ridge problem."""
         problem = self.problem
         nonneg = problem.penalties.nonneg[problem.active]
@@ -94,14 +103,17 @@ class Refits:
     """The measures of a `Spectrum`, by solving afresh at each λ."""
 
     def __init__(self, solution: Solution) -> None:
-        self.problem, self._latest = solution.problem, solution
+        self.problem, self._per_lam, self._solutions = solution.problem, solution.per_lam, {solution.lam: solution}
 
     def _each(self, lams: Vector, measure: Callable[[Solution], float | Vector]) -> Matrix:
         measures = []
         for lam in lams.tolist():
-            if lam != self._latest.lam:
-                self._latest = Solution(self.problem, lam, self._latest.per_lam)
-            measures.append(measure(self._latest))
+            if lam not in self._solutions:
+                # A direct solution holds a matrix, so only the latest is kept.
+                self._solutions = (self._solutions if self.problem.is_sparse else {}) | {
+                    lam: Solution(self.problem, lam, self._per_lam)
+                }
+            measures.append(measure(self._solutions[lam]))
         return np.array(measures).T
 
     def coefficients(self, lams: Vector) -> Matrix:
@@ -117,7 +129,7 @@ class Refits:
         return self._each(lams, lambda solution: solution.route.residual_df)
 
     def leave_one_out(self, lams: Vector) -> Matrix:
-        return self._each(lams, lambda solution: solution.route.leave_one_out())
+        return self._each(lams, lambda solution: solution.direct.leave_one_out())
 
-    def held_out(self, rows: CrossProducts) -> Callable[[Vector], Vector]:
+    def held_out(self, rows: Products) -> Callable[[Vector], Vector]:
         return lambda lams: rows.squared_error(self.problem.in_data_units(self.coefficients(lams)))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ridgecli.arrays import Matrix, Vector
-from ridgecli.linalg.problem import Problem
+from ridgecli.linalg.problem import Problem, Products
 from ridgecli.linalg.reweighing import reweigh
 from ridgecli.moments.cross_products import CrossProducts
 
@@ -55,8 +55,9 @@ class Spectrum:
         residual_df: Vector = self.unspanned + self.lost(lams).sum(axis=0)
         return residual_df
 
-    def held_out(self, rows: CrossProducts) -> Callable[[Vector], Vector]:
+    def held_out(self, rows: Products) -> Callable[[Vector], Vector]:
         """The error on other rows as a function of λ. It keeps neither this problem's rows nor those."""
+        assert isinstance(rows, CrossProducts)
         directions = self.problem.in_data_units(self.directions) * self.projection
         reduced = rows.mapped(lambda matrix: np.column_stack([matrix[:, :-1] @ directions, matrix[:, -1]]))
         eigenvalues = self.eigenvalues[:, None]

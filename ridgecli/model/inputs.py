@@ -1,35 +1,76 @@
 """A table read as a model's training table was: the same logarithms, dates, decimal marks and levels."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ridgecli.arrays import Matrix
 from ridgecli.data.rows import with_logarithms
+from ridgecli.design.levels import Levels
 from ridgecli.design.number import Number
 from ridgecli.model.fit import Training
 from ridgecli.model.predictor import Predictor
 from ridgecli.options import Options
+from ridgecli.tables.arrow import Strings
 from ridgecli.tables.csv.source import Expectation
 from ridgecli.tables.table import Table
 from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.decoder import Decoded, Selection
-from ridgecli.tables.values.identity import MISSING, aliases, identity, remembered
+from ridgecli.tables.values.identity import MISSING, Identity, aliases, identity, remembered
 from ridgecli.tables.values.labels import Labels
+from ridgecli.tables.values.lookup import Lookup
 from ridgecli.tables.values.written import Written
+from ridgecli.vocabulary import Numbered, Vocabulary, distinct
+
+# Stands for every level that no fit has. No cell is read as this.
+_NEW = "\0new"
+
+
+class _KnownLevels:
+    """Of one text column, over all the fits."""
+
+    def __init__(self, cells: Sequence[str], spellings: Sequence[str], rule: Identity, has_aliases: bool) -> None:
+        self.levels, self.rule = Vocabulary(), rule
+        self.of_spelling, self.lookup = self.levels.add(cells), Lookup(spellings)
+        self.had_gaps = MISSING in self.levels.names
+        self.aliases = aliases(self.levels.names) if has_aliases else {}
+        self.new = self.levels.add([MISSING, _NEW])[1]
+
+    def labels(self, cells: Strings) -> Labels:
+        numbers, others = self.lookup.find(cells)
+        levels = [self.aliases.get(level, level) for level in map(self.rule, others.levels)]
+        found = np.where((found := self.levels.find(levels)) < 0, self.new, found)
+        if len(others.codes) == len(numbers):
+            used, places = distinct(found)
+            return Labels(Numbered(self.levels, used), places[others.codes])
+        missed, numbers = numbers < 0, self.of_spelling[numbers]
+        numbers[missed] = found[others.codes]
+        used, codes = distinct(numbers)
+        return Labels(Numbered(self.levels, used), codes)
 
 
 class Inputs:
-    def __init__(self, predictor: Predictor, training: Training, options: Options) -> None:
+    def __init__(self, predictors: Sequence[Predictor], training: Training, options: Options) -> None:
+        predictor = predictors[0]
         self.design, self.training, self.options = predictor.design, training, options
         self.identity = remembered(identity(options.na, training.has_exact_levels))
-        known: dict[str, Collection[str]] = {
-            table.block.name: table.cells.names for table in predictor.tables[: len(self.design.texts)]
-        }
-        self._had_gaps = {name for name, levels in known.items() if MISSING in levels}
-        known |= {training.by: predictor.groups} if training.by else {}
-        self._aliases = {} if training.has_exact_levels else {name: aliases(levels) for name, levels in known.items()}
+        blocks = [
+            block for own in predictors for fit in own.fits for block in fit.design.blocks if isinstance(block, Levels)
+        ]
+        self._known = {}
+        for name in self.design.texts:
+            cells = [cell for block in blocks if block.name == name for cell in block.cells]
+            # A level that a further --na makes a gap must not be found by its spelling.
+            spellings = (
+                []
+                if options.na != training.na
+                else [level for block in blocks if block.name == name for level in block.levels]
+            )
+            self._known[name] = _KnownLevels(cells, spellings, self.identity, not training.has_exact_levels)
+        if training.by:
+            groups = [group for own in predictors for group in own.groups]
+            self._known[training.by] = _KnownLevels(groups, [], self.identity, not training.has_exact_levels)
         self._lines = [block for block in self.design.blocks if isinstance(block, Number)]
         self._logged = [line.name for line in self._lines if line.is_logged]
         sizes = np.fmax.reduce(
@@ -76,19 +117,15 @@ class Inputs:
         names = self.design.numbers
         numbers, rest = decoded.numbers[:, : len(names)], decoded.numbers[:, len(names) :]
         numbers = with_logarithms(names, numbers, self._logged, (), np.ones(len(numbers), bool), decoded)
-        labels = {name: self._identified(name, cells) for name, cells in decoded.labels.items()}
+        labels = {name: self._known[name].labels(cells) for name, cells in decoded.labels.items()}
         batch = Batch(names, numbers, labels, by=labels.get(self.training.by or ""))
         if self.options.missing_in_prediction == "error":
             self._refuse_gaps(batch, decoded)
         return batch, rest
 
-    def _identified(self, name: str, cells: Labels) -> Labels:
-        labels, others = cells.identified(self.identity), self._aliases.get(name)
-        return labels.identified(lambda level: others.get(level, level)) if others else labels
-
     def _refuse_gaps(self, batch: Batch, decoded: Decoded) -> None:
         """An empty text cell is no gap where training had such cells too."""
         gaps = dict(zip(batch.names, np.isnan(batch.numbers).T, strict=True))
-        gaps |= {name: batch.labels[name].is_missing() for name in self.design.texts if name not in self._had_gaps}
+        gaps |= {name: batch.labels[name].is_missing() for name in self.design.texts if not self._known[name].had_gaps}
         for name, rows in gaps.items():
             decoded.refuse(name, rows, "is a gap", "fill it, or leave out --missing error")

@@ -25,7 +25,7 @@ from ridgecli.tables.table import Part, Table
 from ridgecli.tables.values.batch import Batch
 from ridgecli.tables.values.decoder import Decoded, Selection
 from ridgecli.tables.values.identity import identity
-from ridgecli.tables.values.labels import Labels
+from ridgecli.tables.values.lookup import Found, Lookup
 
 # A prediction is far out if it is beyond the training targets by this share of their range.
 FAR_TARGET = 0.25
@@ -57,7 +57,7 @@ class Chunk(NamedTuple):
     outcomes: list[Outcome]
     targets: Matrix  # no columns unless they are scored
     weights: Vector | None
-    segments: Labels | None
+    segments: Found | None
     decoded: Decoded
 
 
@@ -87,7 +87,7 @@ class Prediction:
             if options.interval
         }
         self.targets = list(self.predictors)
-        self.inputs = Inputs(self.predictors[self.targets[0]], training, options)
+        self.inputs = Inputs(list(self.predictors.values()), training, options)
         self.ranges = {name: _target_range(predictor.fits) for name, predictor in self.predictors.items()}
         self.kept: dict[str, int] = {}  # with their positions
         self.notes: list[str] = []
@@ -158,7 +158,7 @@ class Prediction:
             predicted = predictor.predict(batch, decoded.has_gaps, bool(self.intervals), self.command == "explain")
             outcomes.append(self._outcome(target, predicted, batch))
             events |= predicted.events
-        segments = Labels.of_cells(decoded.texts(self.options.segment)) if self.options.segment else None
+        segments = Lookup().find(decoded.texts(self.options.segment)) if self.options.segment else None
         chunk = Chunk(
             list(map(decoded.texts, self.kept)), outcomes, rest[:, : len(self.targets)], weights, segments, decoded
         )

@@ -14,7 +14,7 @@ from ridgecli.model.gaps import CELLS_AT_ONCE, Refitter
 from ridgecli.moments.level_sums import Coded
 from ridgecli.tables.values.batch import Batch, rows_by_key
 from ridgecli.tables.values.identity import MISSING, Identity, level_of
-from ridgecli.vocabulary import Vocabulary, positions
+from ridgecli.vocabulary import Numbered, Vocabulary, positions
 
 Event: TypeAlias = Literal["refitted", "filled", "no correlations", "new level", "far out", "far target", "new group"]
 # Rows counted by what happened to them, and by that together with the column.
@@ -39,6 +39,7 @@ class CellEffects:
         blocks = [fit.design.coded[number] for fit in fits]
         self.block, self.cells = blocks[0][0], Vocabulary()
         places = [self.cells.add(block.cells) for block, _ in blocks]
+        self._translated = cache(lambda vocabulary: self.cells.find(vocabulary.names))
         # The last column stands for every cell that no group has.
         self.effects = np.zeros((len(fits), len(self.cells.names) + 1))
         self.is_seen, self.variances = np.zeros(self.effects.shape, bool), np.zeros(len(fits))
@@ -51,7 +52,13 @@ class CellEffects:
 
     def apply(self, coded: Coded, groups: Indices) -> tuple[Vector, Mask]:
         """What each row gets from the block, and the rows whose cell is new."""
-        codes = self.cells.find(coded.levels)[coded.codes]
+        levels = coded.levels
+        places = (
+            self._translated(levels.vocabulary)[levels.numbers]
+            if isinstance(levels, Numbered)
+            else self.cells.find(levels)
+        )
+        codes = places[coded.codes]
         return self.effects[groups, codes], ~self.is_seen[groups, codes]
 
 
@@ -153,7 +160,7 @@ class Predictor:
                 events["no correlations", None] += len(own)
                 continue
             events["refitted", None] += len(own)
-            for some in np.array_split(own, min(len(own), 1 + len(own) * len(fit.design.names) // CELLS_AT_ONCE)):
+            for some in np.array_split(own, min(len(own), 1 + len(own) * fit.design.terms // CELLS_AT_ONCE)):
                 self._refit(group, batch.take(some), unseen[:, some], absent[:, some], result, rows[some])
             unseen[:, own] &= ~absent[:, own]
         for at in self.noted if len(result.lost) else ():
@@ -209,14 +216,14 @@ class Predictor:
         if result.contributions.size:
             starts = [
                 *(span.start for span in fit.design.plain.spans),
-                *range(len(fit.design.plain.names), gaps.shape[1]),
+                *range(fit.design.plain.terms, gaps.shape[1]),
             ]
             result.contributions[rows] = self._by_effect(np.add.reduceat(deviations * coefficients, starts, axis=1))
 
 
 def _with_blocks_as_terms(fit: Fit, deviations: Matrix, gaps: Mask) -> tuple[Matrix, Mask]:
     """In the `refit_terms`. A gap takes away every block of its column, except the one that marks the gap."""
-    design, plain = fit.design, len(fit.design.plain.names)
+    design, plain = fit.design, fit.design.plain.terms
     first_terms = {block.columns[0]: span.start for block, span in zip(design.plain.blocks, design.spans, strict=False)}
     effects = [deviations[:, span] @ fit.per_term.estimates[span] for _, span in design.derived]
     absent = [

@@ -25,7 +25,7 @@ def without_single_rows(fits: Sequence[Fit]) -> list[Fit]:
 
 def _without_own_means(fit: Fit, largest: Fit) -> Fit:
     """A tiny group's moments are its rows, so it borrows the means of the largest group."""
-    terms, unknown = fit.per_term, np.full(len(fit.design.names), np.nan)
+    terms, unknown = fit.per_term, np.full(fit.design.terms, np.nan)
     means = terms.means.copy()
     means[~fit.design.is_coded] = largest.per_term.means[~largest.design.is_coded]
     at_means = fit.at_means + float((means - terms.means) @ terms.estimates)

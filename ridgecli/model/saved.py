@@ -11,7 +11,7 @@ import numpy as np
 
 from ridgecli.arrays import Matrix
 from ridgecli.design.saved import dump_design, load_design
-from ridgecli.documents import expect, number, plain, texts, typed, vector
+from ridgecli.documents import expect, number, packed, plain, texts, typed, vector
 from ridgecli.errors import DataError
 from ridgecli.files import replacing
 from ridgecli.model.fit import Effect, Fit, PenaltyUsed, PerTerm, Quality, Simulation, Spread, Training, Validation
@@ -107,7 +107,7 @@ def _load_spread(record: Any, fit: Fit) -> Spread:
     terms, shares, estimates = (
         vector(record, "terms").astype(int),
         vector(record, "shares"),
-        np.zeros(len(fit.design.names)),
+        np.zeros(fit.design.terms),
     )
     estimates[terms] = vector(record, "estimates", len(terms))
     return Spread(
@@ -159,7 +159,7 @@ def _dump_fit(fit: Fit) -> dict[str, Any]:
 def _load_fit(record: Any) -> Fit:
     design, penalty, quality, check = (record[key] for key in ("design", "penalty", "quality", "validation"))
     design = load_design(design)
-    per_term = _load_per_term(record["per_term"], len(design.names))
+    per_term = _load_per_term(record["per_term"], design.terms)
     fit = Fit(
         method=typed(record["method"], str),
         target=typed(record["target"], str),
@@ -221,7 +221,7 @@ def _load_simulation(record: Any) -> Simulation:
 
 
 def _dump_per_term(terms: PerTerm) -> dict[str, Any]:
-    return _object(
+    return _arrays(
         estimates=terms.estimates,
         std_errors=terms.std_errors,
         vifs=terms.vifs,
@@ -269,3 +269,7 @@ def _load_correlation(record: Any, size: int) -> Matrix | None:
 
 def _object(**values: Any) -> dict[str, Any]:
     return {key: plain(value) for key, value in values.items()}
+
+
+def _arrays(**values: Any) -> dict[str, Any]:
+    return {key: packed(value) for key, value in values.items()}

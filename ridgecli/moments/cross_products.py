@@ -76,6 +76,14 @@ class CrossProducts:
     def select(self, columns: Indices) -> "CrossProducts":
         return self.mapped(lambda matrix: matrix[:, columns])
 
+    def divided(self, divisors: Vector) -> "CrossProducts":
+        """With each column over its divisor. It uses up the rows."""
+        if self.products is None:
+            return CrossProducts(np.divide(self.rows, divisors, out=self.rows))
+        products = self.gram / divisors
+        products /= divisors[:, None]
+        return CrossProducts.from_products(products)
+
     def sum_of_squares(self, columns: Indices, coefficients: Vector) -> float:
         """‖Xw‖² over these columns alone."""
         total = float(np.square(self.rows[:, columns] @ coefficients).sum())

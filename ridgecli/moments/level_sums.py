@@ -11,8 +11,27 @@ from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.vocabulary import union
 
 MOST_DENSE_PAIRS, FEW_LEVELS = 1 << 21, 40
-# The weight of each pair of levels: a matrix or, if that would be large, a sparse array.
-Joint: TypeAlias = Any
+ENTRIES_PER_LEVEL = 30
+
+
+class SparseJoint(NamedTuple):
+    """Entries that may repeat a pair. Adding those up takes a sort, so it waits until they have doubled."""
+
+    first: Indices
+    second: Indices
+    weights: Vector | None  # None if each is 1
+    shape: tuple[int, int]
+    distinct: int = 0  # when they were last added up
+
+    def as_array(self) -> Any:
+        from scipy.sparse import coo_array
+
+        weights = np.ones(len(self.first)) if self.weights is None else self.weights
+        return coo_array((weights, (self.first, self.second)), self.shape)
+
+
+# The weight of each pair of levels of two columns.
+Joint: TypeAlias = Matrix | SparseJoint
 
 
 class Coded(NamedTuple):
@@ -105,9 +124,7 @@ def _joint(first: Indices, second: Indices, weights: Vector | None, shape: tuple
             .reshape(shape)
             .astype(float, copy=False)
         )
-    from scipy.sparse import csr_array
-
-    return csr_array((np.ones(len(first)) if weights is None else weights, (first, second)), shape)
+    return SparseJoint(first.astype(np.int32), second.astype(np.int32), weights, shape)
 
 
 def _add_joints(
@@ -118,18 +135,28 @@ def _add_joints(
         joint = np.zeros(shape)
         for table, rows, columns in zip(tables, down, across, strict=True):
             is_aligned = table.shape == shape and (np.diff(rows) > 0).all() and (np.diff(columns) > 0).all()
-            joint[... if is_aligned else np.ix_(rows, columns)] += table
+            joint[... if is_aligned else np.ix_(rows, columns)] += as_matrix(table)
         return joint
-    from scipy.sparse import coo_array
+    parts = [table if isinstance(table, SparseJoint) else _sparse(table) for table in tables]
+    first = np.concatenate([rows.astype(np.int32)[part.first] for part, rows in zip(parts, down, strict=True)])
+    second = np.concatenate(
+        [columns.astype(np.int32)[part.second] for part, columns in zip(parts, across, strict=True)]
+    )
+    weights = None
+    if any(part.weights is not None for part in parts):
+        weights = np.concatenate([np.ones(len(part.first)) if part.weights is None else part.weights for part in parts])
+    entries = SparseJoint(first, second, weights, shape, max(part.distinct for part in parts))
+    if len(first) <= 2 * entries.distinct + ENTRIES_PER_LEVEL * sum(shape):
+        return entries
+    added = entries.as_array().tocsr().tocoo()
+    return SparseJoint(added.row, added.col, added.data.copy(), shape, added.nnz)
 
-    entries = [
-        (rows[table.row], columns[table.col], table.data)
-        for table, rows, columns in zip(map(coo_array, tables), down, across, strict=True)
-    ]
-    first, second, weights = map(np.concatenate, zip(*entries, strict=True))
-    return _joint(first, second, weights, shape)
+
+def _sparse(table: Matrix) -> SparseJoint:
+    first, second = np.nonzero(table)
+    return SparseJoint(first, second, table[first, second], (table.shape[0], table.shape[1]), len(first))
 
 
 def as_matrix(joint: Joint) -> Matrix:
-    matrix: Matrix = joint if isinstance(joint, np.ndarray) else joint.toarray()
+    matrix: Matrix = joint.as_array().toarray() if isinstance(joint, SparseJoint) else joint
     return matrix

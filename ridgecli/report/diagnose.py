@@ -8,7 +8,6 @@ import numpy as np
 
 from ridgecli.api.diagnose import MEASURES, Diagnosis
 from ridgecli.arrays import Indices
-from ridgecli.data.hashing import scramble
 from ridgecli.phrases import counted
 from ridgecli.report.document import Column, Heading, Listing, Picture, Remark, Report, Section, visible
 from ridgecli.report.figures import numbers
@@ -16,6 +15,7 @@ from ridgecli.report.fit import FITS_SHOWN, scheme_name
 from ridgecli.report.pictures import GREY, INK, WARM, amount, amounts, chart, page
 from ridgecli.results import stack_columns
 from ridgecli.tables import arrow
+from ridgecli.tables.hashing import scramble
 
 ROWS_SHOWN, POINTS, LABELLED = 5, 3000, 3
 

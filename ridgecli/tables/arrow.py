@@ -41,6 +41,8 @@ def from_offsets(data: Bytes | bytes, offsets: Indices, valid: Mask | None = Non
 
 
 def from_texts(texts: Sequence[str]) -> Strings:
+    if (joined := "".join(texts)).isascii():
+        return from_offsets(joined.encode(), np.append(0, np.fromiter(map(len, texts), int, len(texts)).cumsum()))
     encoded = [text.encode(errors="replace") for text in texts]
     return from_offsets(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
 

@@ -16,6 +16,7 @@ from ridgecli.phrases import counted, flag, listed
 from ridgecli.tables.csv.source import Expectation, TextSource
 from ridgecli.tables.frames import FrameSource, read_stata, read_workbook
 from ridgecli.tables.grid import Source
+from ridgecli.tables.pipes import Pipes
 from ridgecli.tables.streams import Stream, open_stream, read_errors, unpacked_stream
 from ridgecli.tables.typed import ArrowSource, ParquetSource
 
@@ -32,6 +33,7 @@ def open_source(
     options: Options,
     expect: Expectation,
     closing: ExitStack,
+    pipes: Pipes,
     on_read: Callable[[int], None] | None = None,
     like: Source | None = None,
 ) -> Source:
@@ -40,10 +42,11 @@ def open_source(
         _refuse_options(options, "a DataFrame", "sep", "encoding", "no_header", "skip", "sheet")
         if is_pandas(data):
             return FrameSource(data, "the DataFrame")
+        pipes.is_spent |= isinstance(data, pa.RecordBatchReader)
         with _parser_errors("the table", "table, and no single column"):
             batches = pa.RecordBatchReader.from_stream(data)
         return ArrowSource(batches.schema, batches, "the table")
-    stream = open_stream(data, closing, on_read)
+    stream = open_stream(data, closing, pipes, on_read)
     if stream.signature.startswith(b"PK\x03\x04"):
         stream = _unzipped(stream, closing)
     if stream.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from ridgecli.errors import DataError, UsageError
+from ridgecli.tables.pipes import Pipes
 
 STDIN = "-"
 SIGNATURE_BYTES = 16
@@ -67,21 +68,35 @@ def changed(name: str) -> DataError:
     return DataError(f"{name} changed while it was being read", "run again once nothing writes to it")
 
 
-def open_stream(path: str, closing: ExitStack, on_read: Callable[[int], None] | None = None) -> Stream:
+def open_stream(path: str, closing: ExitStack, pipes: Pipes, on_read: Callable[[int], None] | None = None) -> Stream:
     name = "standard input" if path == STDIN else path
     if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
         raise UsageError("no data: standard input is a terminal", "name a FILE, or pipe a table in")
     with read_errors(name):
-        raw = sys.stdin.buffer if path == STDIN else closing.enter_context(open(path, "rb"))  # noqa: SIM115
-        is_file = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
-        if not is_file:
-            _widen_pipe(raw.fileno())
+        raw, is_file = _open(path, closing, pipes)
         rest = _Unchanged(raw, name) if is_file else raw
         signature = raw.read(SIGNATURE_BYTES)
         file = io.BufferedReader(_Rejoined(signature, rest, on_read))
         if (unpacked := _decompressed(file, signature)) is None:
             return Stream(name, file, signature, path if is_file and path != STDIN else None)
         return unpacked_stream(name, closing.enter_context(unpacked))
+
+
+def _open(path: str, closing: ExitStack, pipes: Pipes) -> tuple[Any, bool]:
+    """The file or pipe from its start, and whether it is a file."""
+    if path in pipes.starts:
+        sys.stdin.buffer.seek(pipes.starts[path])
+    if path not in pipes:
+        status = os.fstat(sys.stdin.fileno()) if path == STDIN else os.stat(path)
+        is_file = stat.S_ISREG(status.st_mode)
+        owner = closing if is_file else pipes.closing
+        raw = sys.stdin.buffer if path == STDIN else owner.enter_context(open(path, "rb"))  # noqa: SIM115
+        if is_file:
+            pipes.starts.update({path: raw.tell()} if path == STDIN else {})
+            return raw, True
+        _widen_pipe(raw.fileno())
+        pipes.add(path, raw)
+    return pipes.from_the_start(path), False
 
 
 def unpacked_stream(name: str, file: Any) -> Stream:

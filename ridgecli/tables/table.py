@@ -17,6 +17,7 @@ from ridgecli.tables.csv.source import Expectation, TextSource
 from ridgecli.tables.formats import is_pandas, open_source
 from ridgecli.tables.grid import Piece, Source, Span
 from ridgecli.tables.names import Names
+from ridgecli.tables.pipes import Pipes
 from ridgecli.tables.streams import STDIN
 from ridgecli.tables.typed import folder_columns
 from ridgecli.tables.values.decoder import Decoder, Selection
@@ -55,10 +56,12 @@ def is_unnamed(name: str) -> bool:
 class Table:
     """The first input gives the columns and their kinds; the others are matched to it by name."""
 
-    def __init__(self, data: Any, options: Options, expect: Expectation) -> None:
+    def __init__(self, data: Any, options: Options, expect: Expectation, pipes: Pipes | None = None) -> None:
         self.inputs, self.options, self.expect = _as_inputs(data), options, expect
         self._progress, self._bytes_read = options.progress, 0
         with ExitStack() as closing:
+            self.pipes = pipes or Pipes(records=False)
+            closing.callback(self.pipes.close if pipes is None else lambda: None)
             self.first = self._open(0, closing)
             self.names = _names_of(self.first)
             self._judgement = _judge(self.first, options)
@@ -84,7 +87,9 @@ class Table:
 
     def _open(self, file: int, closing: ExitStack) -> Source:
         on_read = self._count_bytes if self._progress else None
-        return open_source(self.inputs[file], self.options, self.expect, closing, on_read, self.first if file else None)
+        return open_source(
+            self.inputs[file], self.options, self.expect, closing, self.pipes, on_read, self.first if file else None
+        )
 
     def _count_bytes(self, count: int) -> None:
         assert self._progress

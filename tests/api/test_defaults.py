@@ -10,7 +10,8 @@ import ridgecli
 from ridgecli.data import limits, tallies
 from ridgecli.fitting import leave_one_out
 from ridgecli.moments import level_sums
-from ridgecli.tables.values.labels import Labels
+from ridgecli.tables import arrow
+from ridgecli.tables.values.lookup import Lookup
 from tests.helpers import estimates, line, mixed_frame, numbers_frame
 from tests.oracles import encode, held_out_rmse, press_rmse, variances
 
@@ -126,7 +127,7 @@ def test_terms_and_validation_depend_on_neither_row_order_nor_source(case, strea
     stream()
     for name, value in {"CHEAP_ROWS": 60, "FEW_ROWS_PER_TERM": 3, "MOST_TERMS": 200}.items():
         monkeypatch.setattr(limits, name, value)
-    monkeypatch.setattr(tallies, "MOST_TERMS", 200)
+    monkeypatch.setattr(tallies, "LEVELS_IN_DOUBT", 200)
     frame = numbers_frame(7, 400, 1).assign(
         **{name: list(map(cell, range(400))) for name, cell in ORDER_MATTERED[case].items()}
     )
@@ -148,7 +149,7 @@ def test_terms_and_validation_depend_on_neither_row_order_nor_source(case, strea
 @pytest.mark.parametrize("template", ["{}", "a long remark, " * 5 + "{} in the middle" + ", and so on" * 9])
 def test_levels_past_the_limit_are_counted_to_a_few_per_cent(distinct, template):
     counts = tallies.LevelCounts(str, limit=10_000)
-    counts.count(Labels([template.format(row) for row in range(distinct)], np.arange(distinct)))
+    counts.count(Lookup().find(arrow.from_texts([template.format(row) for row in range(distinct)])))
     for factor, names_rows in ((1.9, True), (2.1, False)):
         counts.filled = int(factor * distinct)
         assert (counts.overflowed, counts.names_rows) == (True, names_rows)

@@ -4,8 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ridgecli
-from ridgecli.data import limits, tallies
-from ridgecli.linalg import inverse
+from ridgecli.data import limits, rows
 from tests.helpers import estimates, line, mixed_frame, numbers_frame
 from tests.oracles import encode, plain_ridge, variances
 
@@ -20,16 +19,6 @@ def expected_line(frame, lam):
 def test_levels_and_gaps_equal_a_table_encoded_beforehand(lam, route, write):
     frame = mixed_frame(0)
     assert_allclose(line(ridgecli.fit(write(frame), lam=lam)), expected_line(frame, lam), rtol=1e-7)
-
-
-@pytest.mark.parametrize("no_intercept", [False, True])
-def test_the_shortcut_for_many_levels_changes_nothing(no_intercept, route, monkeypatch):
-    frame = mixed_frame(1, 120).assign(shop=[f"s{row % 18}" for row in range(120)])
-    usual = ridgecli.fit(frame, lam=0.2, no_intercept=no_intercept)
-    monkeypatch.setattr(inverse, "MANY_LEVELS", 0)
-    pd.testing.assert_frame_equal(
-        ridgecli.fit(frame, lam=0.2, no_intercept=no_intercept).coefficients, usual.coefficients, rtol=1e-10
-    )
 
 
 def test_levels_gaps_and_whole_columns_may_first_show_late(write, stream):
@@ -124,13 +113,14 @@ def test_a_copy_of_the_target_gets_a_note():
 
 def test_too_many_levels_are_refused_but_names_are_just_left_out(monkeypatch, stream, write):
     stream()
-    for module in (limits, tallies):
-        monkeypatch.setattr(module, "MOST_TERMS", 50)
+    monkeypatch.setattr(limits, "MOST_TERMS", 50)
+    for module in (limits, rows):
+        monkeypatch.setattr(module, "MOST_LEVELS", 50)
     frame = numbers_frame(9, 400, 1)
     assert list(estimates(ridgecli.fit(write(frame.assign(who=[f"p{row}" for row in range(400)]))))) == ["x0"]
     with pytest.raises(ridgecli.DataError, match="'shop' has over 50 levels"):
         ridgecli.fit(write(frame.assign(shop=[f"s{row % 80}" for row in range(400)])))
-    with pytest.raises(ridgecli.DataError, match="60 terms"):
+    with pytest.raises(ridgecli.DataError, match="60 number columns"):
         ridgecli.fit(numbers_frame(9, 100, 60))
 
 

@@ -16,9 +16,7 @@ from ridgecli.tables import arrow
 from ridgecli.tables.arrow import Strings
 from ridgecli.tables.grid import Grid, Kind, Place
 from ridgecli.tables.values.dates import days
-from ridgecli.tables.values.identity import with_points
 from ridgecli.tables.values.kinds import DATE_HINT, Cell, Column, cell_at, cell_error, judge
-from ridgecli.tables.values.labels import Labels
 from ridgecli.tables.values.numbers import PER_CENT, PLAIN, UNITS, Numbers, are_gaps, looks_like_number, read_numbers
 from ridgecli.tables.values.written import Written
 
@@ -52,7 +50,7 @@ class Decoded:
     grid: Grid
     positions: Mapping[str, int]
     numbers: Matrix
-    labels: dict[str, Labels] = field(default_factory=dict)
+    labels: dict[str, Strings] = field(default_factory=dict)  # the cells of the text columns
     findings: dict[str, Finding] = field(default_factory=dict)
     faults: dict[str, tuple[int, DataError]] = field(default_factory=dict)  # each column's first, with its row
     has_gaps: bool = False
@@ -127,16 +125,20 @@ class Decoder:
         self._check_sizes(decoded)
         for name in self.selection.labels:
             if name in self.either and name in decoded.findings and decoded.findings[name].column.kind is Kind.NUMBER:
-                decoded.labels[name] = Labels.all_missing(grid.rows)
+                decoded.labels[name] = arrow.from_offsets(b"", np.zeros(grid.rows + 1, np.int32))
             elif name not in ignored:
-                decoded.labels[name] = self._read_labels(decoded.texts(name))
+                decoded.labels[name] = self._with_points(decoded.texts(name))
         return decoded
 
-    def _read_labels(self, cells: Strings) -> Labels:
-        labels = Labels.of_cells(cells)
-        if self.usual_mark == "," and not self.selection.has_exact_levels:
-            return Labels(with_points(labels.levels), labels.codes)
-        return labels
+    def _with_points(self, cells: Strings) -> Strings:
+        """In a file with decimal commas, the level 2,5 is the number 2.5."""
+        if (
+            self.usual_mark == "."
+            or self.selection.has_exact_levels
+            or ord(",") not in arrow.bounds_and_bytes(cells)[1]
+        ):
+            return cells
+        return pc.replace_substring_regex(cells, r"^(-?\d+),(\d+)$", r"\1.\2")
 
     def _check_units(self, decoded: Decoded, slots: Indices, numbers: Numbers) -> None:
         if numbers.spelled is None and PER_CENT not in self.units:

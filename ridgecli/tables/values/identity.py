@@ -1,7 +1,7 @@
 """Which cells of a text column mean the same level, in any file or format."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache, partial
 from typing import TypeAlias
 
@@ -13,7 +13,6 @@ Identity: TypeAlias = Callable[[str], str]
 _BOOLEANS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 _DECIMAL = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)?\.[0-9]+(?:[eE][-+]?[0-9]{1,3})?|[0-9][eE][-+][0-9]{1,3})")
-_DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 _MOMENT = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(\.\d+)?(Z|[-+]\d\d:?\d\d)?)?")
 # Three letters on their own make a word. Case is the whole point of a genotype such as AaBb, and of many ids.
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])")
@@ -71,11 +70,6 @@ def _unless_gap(rule: Identity, gaps: Collection[str], text: str) -> str:
 
 def remembered(rule: Identity) -> Identity:
     return lru_cache(maxsize=1 << 16)(rule)
-
-
-def with_points(texts: Iterable[str]) -> list[str]:
-    """For the cells of a file that has decimal commas."""
-    return [text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text for text in texts]
 
 
 def aliases(levels: Collection[str]) -> Mapping[str, str]:

@@ -16,6 +16,7 @@ from ridgecli.tables.grid import Grid, Kind, Place
 from ridgecli.tables.values.dates import DATE, ISO, calendar_formats, days
 from ridgecli.tables.values.numbers import FALSE, PER_CENT, PLAIN, TRUE, UNITS, Numbers, are_gaps, read_numbers
 
+MOST_SPELLINGS = 2000
 DATE_HINT = "write the column's dates one way, such as 2024-01-31, or read the cell as a gap with --na"
 _AMOUNT = r"[-+]?[$€£]? ?(?:\d[\d.,]*|\.\d+) ?%?"
 _QUALIFIED = rf"(?:[<>]=?|[≤≥~≈]|ca?\.|approx\.?|about) ?{_AMOUNT}|{_AMOUNT} ?(?:[-+*†?]+|±.*|\(.*\)|\[.*\])"
@@ -169,9 +170,13 @@ def _text_column(grid: Grid, column: int, numbers: Numbers, at: int) -> Column |
     spellings, codes = arrow.distinct(pc.utf8_trim_whitespace(grid.texts(np.array([column]), rows)))
     filled = len(rows) + len(values)
     first = cell_at(grid, int(rows[0]), column)
+    if not arrow.matches(spellings.slice(0, 200), rf".*\d.*|{TRUE}|{FALSE}").any() and not len(values):
+        return Column(Kind.TEXT, first_text=first)
+    # With very many spellings, those of the first rows stand for them all.
+    spellings, codes = spellings.slice(0, MOST_SPELLINGS), codes[codes < MOST_SPELLINGS]
     if arrow.matches(spellings, f"{_DURATION}|{_SHORT_DURATION}").all() and arrow.matches(spellings, _DURATION).any():
         return None
-    if arrow.matches(spellings, DATE)[codes].sum() > 0.75 * filled:
+    if arrow.matches(spellings, DATE)[codes].mean() * len(rows) > 0.75 * filled:
         return Column(Kind.DATE, first_text=first)
     if arrow.matches(spellings, f"{TRUE}|{FALSE}").all() and np.isin(values, (0, 1)).all():
         return Column(Kind.TEXT, boolean=True, first_text=first)

@@ -30,10 +30,6 @@ class Labels:
         return cls([MISSING if value != value else repr(value).removesuffix(".0") for value in values.tolist()], codes)
 
     @classmethod
-    def all_missing(cls, rows: int) -> "Labels":
-        return cls((MISSING,), np.zeros(rows, np.int32))
-
-    @classmethod
     def join(cls, parts: Sequence["Labels"]) -> "Labels":
         levels, places = union([part.levels for part in parts])
         return cls(levels, np.concatenate([own[part.codes] for own, part in zip(places, parts, strict=True)]))

@@ -22,6 +22,7 @@ UNITS = ("", "", "%", "$", *(f"{country}$" for country in ("CA", "AU", "NZ", "HK
 PLAIN, SPELLED, PER_CENT = range(3)
 _SIGNS = "|".join(map(re.escape, UNITS[PER_CENT + 1 :]))
 _CURRENCY = f"(?:US\\$|{_SIGNS}){_SPACE}*"
+_PLAINLY_TEXT = r"[a-z]+[-_ ]?\d[a-z0-9_ -]*|[a-z][a-z ]{7,}[a-z]"
 
 
 def _plain(mark: str) -> str:
@@ -103,8 +104,9 @@ def _parse(texts: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -
     values = np.full(len(strings), np.nan)
     plain = arrow.matches(strings, f"[-+]?{_plain(mark)}")
     values[plain] = _digits(arrow.take(strings, np.flatnonzero(plain)), mark)
-    rest = np.flatnonzero(~plain)
-    odd, spelled = np.zeros(len(strings), bool), np.zeros(len(strings), np.uint8)
+    # Most words need no closer look than this.
+    odd = np.zeros(len(strings), bool) if na else arrow.matches(strings, _PLAINLY_TEXT)
+    rest, spelled = np.flatnonzero(~plain & ~odd), np.zeros(len(strings), np.uint8)
     if len(rest):
         others = arrow.take(strings, rest)
         values[rest], odd[rest] = _parse_spelled(others, mark, na, booleans)
