@@ -5,7 +5,6 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 from ridgecli.data.counts import ReadCounts
@@ -127,8 +126,7 @@ def check_not_numbers(roles: ColumnRoles, name: str, text: LevelCounts) -> None:
     """Refuse to make hundreds of levels out of a number column whose first cells were words."""
     cell = roles.features[name].first_text
     if cell and len(text) > 100:
-        ordered = sorted(text.levels.names)
-        sample = list(islice(ordered, 0, None, len(ordered) // 100))
+        sample = text.levels.names[:: len(text) // 100]
         if sum(looks_like_number(level) or is_gap(level) for level in sample) > 0.95 * len(sample):
             raise not_a_number(name, cell, is_feature=True)
 

@@ -74,7 +74,9 @@ def in_runs(batches: Iterable[Batch], folds: int, derived_terms: int = 0) -> Ite
         per_summary = max(
             LEAST_ROWS_PER_SUMMARY, ROWS_PER_COLUMN * width, 30 * levels, ROWS_PER_DERIVED_TERM * derived_terms
         )
-        if rows * width >= LEAST_CELLS and (rows >= parts * per_summary or rows * (width + 8) >= MOST_CELLS):
+        if rows * width >= LEAST_CELLS and (
+            rows >= parts * per_summary or rows * (width + 8 + 4 * len(batch.labels)) >= MOST_CELLS
+        ):
             yield run
             run, rows = [], 0
     if run:

@@ -54,7 +54,7 @@ class LevelCounts:
         known = len(self.spellings.names)
         numbers = self.spellings.add(spellings)
         if (size := len(self.spellings.names)) > len(self._rows):
-            self._levels, self._rows = (np.pad(own, (0, size)) for own in (self._levels, self._rows))
+            self._levels, self._rows = np.pad(self._levels, (0, size)), np.pad(self._rows, (0, size))
         if size > known:
             self._levels[known:size] = self.levels.add(list(map(self.identity, self.spellings.names[known:])))
         return numbers

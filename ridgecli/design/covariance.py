@@ -8,7 +8,7 @@ from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.design.design import MANY_LEVELS, Design
 from ridgecli.moments.column_moments import ColumnMoments
 from ridgecli.moments.cross_products import EPSILON, CrossProducts, square_root, well_conditioned
-from ridgecli.moments.level_sums import LevelMoments, SparseJoint, as_matrix
+from ridgecli.moments.level_sums import Joint, LevelMoments, SparseJoint, as_matrix
 from ridgecli.moments.sparse import Crossing, SparseCovariance, SparseProducts
 from ridgecli.moments.summary import Summary
 from ridgecli.vocabulary import positions
@@ -53,12 +53,7 @@ def sparse_covariance(
         shares[place], with_numbers[place] = own.weights / own.weights.sum(), own.sums / summary.weight
         columns.means[place], columns.low[place], columns.high[place] = shares[place], len(place) == 1, 1
     crossings = [
-        Crossing(
-            places[first],
-            places[second],
-            weights := joint.as_array() if isinstance(joint, SparseJoint) else joint,
-            weights.T,
-        )
+        _crossing(places[first], places[second], joint)
         for (first, second), joint in levels.select(places).pairs.items()
     ]
     is_few = _blocks_with_few_levels(design)
@@ -70,6 +65,18 @@ def sparse_covariance(
         numbers, products.gram / summary.weight, with_numbers, shares, crossings, summary.weight, few, among_few
     )
     return columns, SparseProducts.of(whole)
+
+
+def _crossing(down: Indices, across: Indices, joint: Joint) -> Crossing:
+    if not isinstance(joint, SparseJoint):
+        return Crossing(down, across, joint, joint.T)
+    # By rows of the larger column, so that what is reached at random is small enough for the processor's cache.
+    weights = joint.as_array()
+    if len(down) < len(across):
+        down, across, weights = across, down, weights.T
+    # A product with a vector does not need repeated entries added up, which would take a sort.
+    weights.has_canonical_format = True
+    return Crossing(down, across, rows := weights.tocsr(), rows.T)
 
 
 def _blocks_with_few_levels(design: Design) -> list[bool]:

@@ -13,7 +13,7 @@ from ridgecli.linalg.problem import Problem
 from ridgecli.moments.sparse import SparseProducts
 
 # Of the equations' residual, over their right-hand side. A probe's quadratic form has the square of its error.
-TOLERANCE, TRIAL_TOLERANCE, PROBE_TOLERANCE = 1e-11, 1e-4, 1e-2
+TOLERANCE, TRIAL_TOLERANCE, PROBE_TOLERANCE = 1e-10, 1e-3, 2e-2
 MOST_ITERATIONS = 10_000
 # The more terms, the better one probe averages.
 PROBED_TERMS, LEAST_PROBES, MOST_PROBES = 50_000, 1, 12

@@ -122,6 +122,8 @@ def _values(fit: Fit, block: Block, span: slice, axes: Sequence[Axis]) -> Matrix
         sides = [margin.encode(axis.rows) for margin, axis in zip(block.margins, axes, strict=True)]
         values: Matrix = sides[0].T @ weights @ sides[1] if len(sides) == 2 else weights @ sides[0]
         return values - float(estimates @ means)
+    if isinstance(block, Levels):
+        return block.effects(estimates, means)
     labels = [axis.rows.as_labels(axis.name) for axis in axes]
     sides_of_cells = zip(*(cell.split(JOINER) if len(axes) == 2 else [cell] for cell in block.cells), strict=True)
     places = tuple(positions(cells, own.levels) for cells, own in zip(sides_of_cells, labels, strict=True))
