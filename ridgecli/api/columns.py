@@ -2,14 +2,16 @@
 
 from collections import deque
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import settle_features
+from ridgecli.data.limits import check_ids
 from ridgecli.data.notes import mark_notes
-from ridgecli.data.read import open_table
+from ridgecli.data.read import open_table, until_settled
 from ridgecli.data.refusals import gap_code_suspects
 from ridgecli.data.roles import assign_roles
 from ridgecli.data.rows import scan
@@ -21,6 +23,7 @@ from ridgecli.parallel import start_workers
 from ridgecli.phrases import counted, listed
 from ridgecli.results import Result
 from ridgecli.tables.grid import Kind
+from ridgecli.tables.pipes import Pipes
 from ridgecli.tables.values.identity import MISSING
 
 
@@ -51,11 +54,16 @@ class Description(Result):
 
 def columns(data: Data, **options: Any) -> Description:
     """Reads the whole table as a fit would, but reports a column's faults instead of stopping at the first."""
-    given, counts = Options(**checked(Options, "columns", options)), ReadCounts()
-    with open_table(data, given) as table, start_workers(given.threads) as workers:
-        roles = assign_roles(table, given, need_target=False)
+    return until_settled(partial(_describe, data, Options(**checked(Options, "columns", options))))
+
+
+def _describe(data: Data, given: Options, pipes: Pipes, repeating: frozenset[str]) -> Description:
+    counts = ReadCounts()
+    with open_table(data, given, pipes) as table, start_workers(given.threads) as workers:
+        roles = assign_roles(table, given, need_target=False, repeating=repeating)
         deque(scan(table, roles, counts, workers, strict=False), maxlen=0)
     design, left_out, _ = settle_features(roles, counts)
+    check_ids(roles, left_out)
     numbers = set(design.numbers)
     gap_counts = dict(zip(roles.numbers, np.broadcast_to(counts.gaps, len(roles.numbers)).tolist(), strict=True))
     role_of = {roles.weights: "weights", roles.by: "by"} | dict.fromkeys(roles.targets, "target")

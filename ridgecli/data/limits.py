@@ -31,7 +31,7 @@ MOST_BASIS_TERMS = 3_000
 
 
 class ReadAgain(Exception):
-    """Text columns that seemed to name the rows, and so were let go, have turned out to repeat."""
+    """Columns that seemed to name or count the rows, so that their levels were not kept, have turned out not to."""
 
     def __init__(self, columns: Collection[str]) -> None:
         self.columns = frozenset(columns)
@@ -44,6 +44,12 @@ def check_none_let_go(counts: ReadCounts, margin: float = 1) -> None:
         raise ReadAgain(
             [name for name, text in counts.texts.items() if text.overflowed and text.distinct < 0.9 * text.filled]
         )
+
+
+def check_ids(roles: ColumnRoles, left_out: Collection[str]) -> None:
+    """An id that was read as numbers, because it began like a row index, is codes if it has not stayed one."""
+    if ids := roles.doubtful_ids.difference(left_out):
+        raise ReadAgain(ids)
 
 
 def keeps_rows(rows: int, terms: int, levels: int) -> bool:

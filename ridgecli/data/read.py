@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from ridgecli.data.folds import FoldAssigner, Scheme, choose_scheme
 from ridgecli.data.limits import (
     ReadAgain,
     check_derived_terms,
+    check_ids,
     check_memory,
     check_size_early,
     is_searched_for_copies,
@@ -68,6 +70,9 @@ class TableData:
     inputs: int
 
 
+T = TypeVar("T")
+
+
 def open_table(data: Any, options: Options, pipes: Pipes | None = None) -> Table:
     # The names that are asked for help to find the header.
     return Table(data, options, Expectation(() if "" in options.target else options.target or options.features), pipes)
@@ -82,11 +87,16 @@ class _Rows(NamedTuple):
 
 
 def read(data: Any, options: Options, needs: Needs) -> TableData:
+    return until_settled(partial(_read, data, options, needs))
+
+
+def until_settled(read_once: Callable[[Pipes, frozenset[str]], T]) -> T:
+    """Read a table, and again whenever its later rows overturn what the first ones suggested of a column."""
     repeating = frozenset[str]()
     with closing(Pipes()) as pipes:
         while True:
             try:
-                return _read(data, options, needs, pipes, repeating)
+                return read_once(pipes, repeating)
             except ReadAgain as again:
                 if pipes.is_spent:
                     message = (
@@ -98,7 +108,7 @@ def read(data: Any, options: Options, needs: Needs) -> TableData:
 
 def _read(data: Any, options: Options, needs: Needs, pipes: Pipes, repeating: frozenset[str]) -> TableData:
     with open_table(data, options, pipes) as table, start_workers(options.threads) as workers:
-        roles = replace(assign_roles(table, options, needs.features), repeating=repeating)
+        roles = assign_roles(table, options, needs.features, repeating=repeating)
         if needs.judged == "all":
             roles = replace(roles, kept=tuple(table.names.names[at] for at in table.names.many(options.keep, "--keep")))
         check_size_early(table, roles)
@@ -137,6 +147,7 @@ def _read(data: Any, options: Options, needs: Needs, pipes: Pipes, repeating: fr
 
 def _checked_features(table: Table, roles: ColumnRoles, counts: ReadCounts, needs: Needs) -> Features:
     features = settle_features(roles, counts)
+    check_ids(roles, features.left_out)
     check_rows(table, roles, features, counts)
     if needs.features:
         check_features(table, roles, features)

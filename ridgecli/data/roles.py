@@ -54,7 +54,8 @@ class ColumnRoles:
     allowed: Sequence[str] | None = None  # the only columns that a further file may have
     numeric: frozenset[str] = frozenset()  # numbers, whatever they look like
     codes: tuple[str, ...] = ()  # features that are written as numbers, and taken as levels
-    repeating: frozenset[str] = frozenset()  # text columns that an earlier reading showed not to name the rows
+    repeating: frozenset[str] = frozenset()  # columns that an earlier reading showed not to name or count the rows
+    doubtful_ids: frozenset[str] = frozenset()  # those of `doubtful` that are codes, unless they count the rows
     kept: tuple[str, ...] | None = None  # if rows are to be shown, the columns that are copied beside their lines
     asked: AskedTerms = field(default_factory=AskedTerms)
     dates: Mapping[str, str] = field(default_factory=dict)  # the features that are read as days, with their formats
@@ -82,7 +83,13 @@ class ColumnRoles:
         )
 
 
-def assign_roles(table: Table, options: Options, with_features: bool = True, need_target: bool = True) -> ColumnRoles:
+def assign_roles(
+    table: Table,
+    options: Options,
+    with_features: bool = True,
+    need_target: bool = True,
+    repeating: frozenset[str] = frozenset(),
+) -> ColumnRoles:
     names, columns = table.names, table.columns
     single = {
         role: names.names[names.one(given, flag(role))]
@@ -135,7 +142,7 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
         elif (
             name in as_text
             or column.kind in (Kind.DATE, Kind.NESTED)
-            or (name in codes and not _suspicion(table, position))
+            or (name in codes and (name in repeating or not _suspicion(table, position)))
         ):
             features[name] = Column(Kind.TEXT)
         else:
@@ -162,6 +169,8 @@ def assign_roles(table: Table, options: Options, with_features: bool = True, nee
         allowed=None if options.features or not with_features else names.names,
         numeric=frozenset(numeric),
         codes=tuple(name for name, column in features.items() if name in codes - as_text and column.kind is Kind.TEXT),
+        repeating=repeating,
+        doubtful_ids=frozenset(name for name in codes if doubtful.get(name) == INDEX),
         asked=asked,
         dates=dates,
     )

@@ -69,7 +69,8 @@ def scan(
             # A column that has come this far without seeming to name the rows is held from here on.
             for text in counts.texts.values():
                 text.may_name_rows = text.may_name_rows and (text.overflowed or (text.names_rows and len(text) > 20))
-            if not any(text.may_name_rows and text.distinct <= MOST_LEVELS for text in counts.texts.values()):
+            is_in_doubt = any(text.may_name_rows and text.distinct <= MOST_LEVELS for text in counts.texts.values())
+            if not is_in_doubt and not roles.doubtful_ids:
                 table.pipes.stop_recording()
         if batch.rows:
             yield batch.without(overflowed)

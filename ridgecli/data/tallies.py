@@ -79,7 +79,7 @@ class LevelCounts:
     def count_hashes(self, filled: int, hashes: Indices) -> None:
         """For a column that is past the limit, so that no Python object is made of each cell."""
         self.filled += filled
-        self.hashes = np.union1d(self._hashes(), hashes)[:HASHES_KEPT]
+        self.hashes = _smallest(np.concatenate([self._hashes(), hashes]))
 
     def absorb(self, later: "LevelCounts") -> None:
         if self.overflowed or later.overflowed:
@@ -137,7 +137,13 @@ class LevelCounts:
 
 
 def smallest_hashes(cells: arrow.Strings) -> Indices:
-    return np.unique(hash_strings(cells))[:HASHES_KEPT]
+    return _smallest(hash_strings(cells))
+
+
+def _smallest(hashes: Indices) -> Indices:
+    # np.unique takes several times as long as this sort.
+    ordered = np.sort(hashes)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])[:HASHES_KEPT]
 
 
 class NumberRange(NamedTuple):

@@ -5,25 +5,41 @@ import numpy as np
 from ridgecli.arrays import Indices
 from ridgecli.tables import arrow
 
+ODD = np.uint64(0x9E3779B97F4A7C15)
+# A string of this many bytes is hashed in pieces of that size, which is faster than by words.
+LONG = 64
+
 
 def scramble(values: Indices) -> Indices:
     """A hash of 64-bit integers: multiply by an odd constant and fold the high bits down, twice."""
     for _ in range(2):
-        values = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        values = (values + np.uint64(1)) * ODD
         values ^= values >> np.uint64(31)
     return values
 
 
 def hash_strings(strings: arrow.Strings) -> Indices:
-    """Eight bytes at a time, over the first kilobyte and the end."""
+    """Over the length, the first kilobyte and the end."""
     bounds, data = arrow.bounds_and_bytes(strings)
     starts, lengths = bounds[:-1] - bounds[0], np.diff(bounds)
     padded = np.append(data[bounds[0] : bounds[-1]], np.zeros(8, np.uint8))
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-    # A word that would run past its string's end is moved back, or cut if the string is shorter than a word.
+    # The last word is cut if the string is shorter than a word.
     lasts, cut = starts + np.maximum(lengths - 8, 0), (8 * np.maximum(8 - lengths, 0)).astype(np.uint64)
     hashes = scramble(lengths.astype(np.uint64) + (words[lasts] << cut))
-    for offset in range(0, min(int(lengths.max(initial=0)) - 8, 1024), 8):
-        mixed = (hashes ^ words[np.minimum(starts + offset, lasts)]) * np.uint64(0x9E3779B97F4A7C15)
-        hashes = np.where(offset < lengths - 8, mixed ^ (mixed >> np.uint64(29)), hashes)
+    for size, chosen in ((8, (lengths > 8) & (lengths < LONG)), (LONG, lengths >= LONG)):
+        if chosen.any():
+            hashes[chosen] = _with_pieces(hashes[chosen], padded, starts[chosen], lengths[chosen], size)
     return scramble(hashes)
+
+
+def _with_pieces(hashes: Indices, data: Indices, starts: Indices, lengths: Indices, size: int) -> Indices:
+    """Mix in `size` bytes at a time. A piece that would run past its string's end is moved back."""
+    pieces = np.ndarray(len(data) - size + 1, f"V{size}", data, strides=(1,))
+    lasts, multipliers = starts + lengths - size, scramble(np.arange(size // 8, dtype=np.uint64)) | np.uint64(1)
+    for offset in range(0, min(int(lengths.max()) - 8, 1024), size):
+        words = pieces[np.minimum(starts + offset, lasts)].view("<u8").reshape(len(starts), -1)
+        words ^= words >> np.uint64(32)
+        mixed = (hashes ^ np.einsum("ij,j->i", words, multipliers)) * ODD
+        hashes = np.where(offset < lengths - 8, mixed ^ (mixed >> np.uint64(29)), hashes)
+    return hashes

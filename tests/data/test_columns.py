@@ -144,3 +144,14 @@ def test_several_files_are_one_table(route, write):
     for odd in (frame.drop(columns="x1"), frame.assign(extra=1)):
         with pytest.raises(ridgecli.DataError, match=r"odd\.csv"):
             ridgecli.fit([paths[0], write(odd, "odd.csv")])
+
+
+@pytest.mark.parametrize(("own_rows", "terms"), [(60_000, 1), (0, 51)])
+def test_an_id_that_begins_like_an_index_is_judged_on_all_its_rows(own_rows, terms, write):
+    random, row = np.random.default_rng(0), np.arange(70_000)
+    frame = pd.DataFrame({"x": random.normal(size=len(row)), "id": np.where(row < own_rows, row, row % 50)})
+    frame["y"] = frame["x"] + random.normal(size=len(row))
+    for ordered in (frame, frame[::-1]):
+        path = write(ordered)
+        assert len(ridgecli.fit(path, lam=0.5).coefficients) == terms + 1
+        assert ridgecli.columns(path).to_frame()["terms"].sum() == terms
