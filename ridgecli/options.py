@@ -60,7 +60,7 @@ class Panel(NamedTuple):
 
 columns = Panel("Columns", WITH_FEATURES).option
 terms = Panel("Terms", FITTING).option
-penalty = Panel("Penalty (at most one; with none, validation chooses)", FITTING).option
+penalty = Panel("Penalty, in place of --lam or --p", FITTING).option
 values = Panel("Values", ("convert",)).option
 model = Panel("Model", FITTING).option
 validation = Panel("Validation", FITTING).option
@@ -100,7 +100,7 @@ class Options:
     interact: Texts = terms((), checks.PAIRS, "A:B", "Let one column's effect depend on another. May be repeated.")
     calendar: Texts = terms((), TEXTS, "COLS", "From dates: a trend, the season, the weekday and the hour.")
 
-    lam: float | None = penalty(None, SIZE, "λ", "The penalty on the mean-error scale.")
+    lam: float | None = penalty(None, SIZE, "λ", "The penalty on the mean-error scale. Default: validation chooses.")
     p: float | None = penalty(None, RATE, "P", "The dropout rate: λ = p/(1 − p).")
     alpha: float | None = penalty(None, SIZE, "α", "The penalty on the summed-error scale: α = nλ.")
     df: float | None = penalty(None, POSITIVE, "DF", "The effective degrees of freedom.")

@@ -11,8 +11,14 @@ from ridgecli.cli.options import parameters
 from ridgecli.options import COMMANDS
 from ridgecli.version import __version__
 
-HELP = "Ridge and dropout regression on CSV files."
-EXAMPLE = "Example: ridgecli fit data.csv --target y --lam 0.5"
+HELP = """Ridge and dropout regression on CSV files.
+
+Examples:
+  ridgecli fit data.csv --target y --lam 0.5
+  ridgecli fit data.csv --target y --auto --save model.json
+  ridgecli predict model.json new.csv --interval 0.9
+  ridgecli dropout --p 0.3
+"""
 
 
 def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
@@ -23,14 +29,13 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
         rich_markup_mode="rich",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback(help=HELP, epilog=EXAMPLE)(_root)
+    app.callback(help=HELP)(_root)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         run = import_module(f"ridgecli.cli.commands.{name}").run
         # Typer is shown the command's options in place of its `**given`.
         own = [each for each in inspect.signature(run).parameters.values() if each.kind < each.KEYWORD_ONLY]
         run.__signature__ = inspect.Signature([*own, *parameters(name)])
-        summary, _, example = (inspect.getdoc(run) or "").partition("\n\n")
-        app.command(name, help=summary, epilog=example)(run)
+        app.command(name)(run)
     return app
 
 

@@ -17,14 +17,19 @@ Files = Annotated[
 ]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model that fit --save wrote.", show_default=False)]
 
+# The few options that most people need, which each help shows first.
+COMMON = ("target", "auto", "lam", "p", "table", "interval", "keep", "save", "plot", "format", "output")
+
 
 def parameters(command: str) -> Iterator[Parameter]:
     """An option that is not given arrives as None, so that defaults live in one place."""
-    for keyword, option in (declared(Options, command) | declared(View, command)).items():
-        about = option.metadata
+    options = declared(Options, command) | declared(View, command)
+    for keyword in sorted(options, key=lambda name: (*COMMON, name).index(name)):
+        about = options[keyword].metadata
+        panel = "Common options" if keyword in COMMON else about["panel"]
         if (kind := about["value"].typed_as) is not None:
             flags = [flag(keyword), about["short"]] if "short" in about else [flag(keyword)]
             info = typer.Option(
-                *flags, metavar=about["metavar"], help=about["help"], rich_help_panel=about["panel"], show_default=False
+                *flags, metavar=about["metavar"], help=about["help"], rich_help_panel=panel, show_default=False
             )
             yield Parameter(keyword, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, info])

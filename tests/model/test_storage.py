@@ -81,3 +81,10 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(failure, write)
     with pytest.raises((KeyboardInterrupt, ridgecli.DataError)):
         fail_midway()
     assert (path.read_text(), os.listdir(path.parent)) == ("earlier", [path.name])
+
+
+def test_a_version_2_model_predicts_what_it_did_when_it_was_saved():
+    # Written by fit sample_data/houses.csv --target price --log-target --auto --interact area:district --save,
+    # and then predict --interval 0.9. Neither file is written again.
+    found = ridgecli.predict(VERSION_1.with_name("model-v2.json"), SAMPLES / "new_houses.csv", interval=0.9)
+    assert_allclose(found, pd.read_csv(VERSION_1.with_name("model-v2-predictions.csv")), rtol=1e-10)

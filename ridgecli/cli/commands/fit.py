@@ -8,6 +8,8 @@ def run(files: Files = None, **given: Any) -> None:
     """Fit a model, and print its coefficients, penalty and errors.
 
     Example: ridgecli fit data.csv --target y --lam 0.5
+
+    Example: ridgecli fit data.csv --target y --auto --save model.json
     """
     from ridgecli.api.fit import fit
 
