@@ -166,6 +166,9 @@ class Options:
     intervals: bool = running(
         True, SWITCH._replace(typed_as=None), None, "For Python alone.", commands=("fit", "dropout")
     )
+    std_errors: int | None = running(
+        None, whole(1)._replace(typed_as=None), None, "For Python alone.", commands=("fit", "dropout")
+    )
     status: Status | None = running(None, checks.FUNCTION, None, "For Python alone.")
 
     @property

@@ -52,7 +52,7 @@ def _fit(data: Data, options: Options, simulate: bool) -> Model:
 
 def _is_steady(options: Options) -> bool:
     """Whether every term is known, before reading, to get a penalty that outweighs rounding."""
-    even = options.method != "standard" and not (options.penalty_factor or options.p_for or options.nonneg)
+    even = options.method != "standard" and not (options.penalty_factor or options.p_for)
     return even and (options.lam or options.p or 0) >= STEADY_LAM
 
 

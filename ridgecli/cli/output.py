@@ -80,6 +80,15 @@ class Output:
     def is_for_people(self) -> bool:
         return self.format in ("table", "markdown")
 
+    @property
+    def model_keywords(self) -> dict[str, Any]:
+        """For a fit that computes only what will be shown or saved."""
+        from ridgecli.report.fit import most_terms_shown
+
+        is_saved = self.view.save is not None
+        count = most_terms_shown(self.view.top) if self.is_for_people and not is_saved else None
+        return self.keywords | {"intervals": is_saved, "std_errors": count}
+
     def show_model(self, model: "Model") -> None:
         from ridgecli.report.fit import model_report
 

@@ -20,7 +20,7 @@ from ridgecli.options import Options
 def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penalty: Penalty, options: Options) -> Fit:
     problem, lam = solution.problem, solution.lam
     found = estimates(solution, dataset.matrix)
-    spread = uncertainty(dataset, solution, found.mse)
+    spread = uncertainty(dataset, solution, found.mse, options.std_errors)
     columns, means = problem.columns, problem.columns.means[:-1].astype(float)
     variance, held_out = float(problem.scales[-1]) ** 2 or np.nan, float(validator.mse(np.array([lam]))[0])
     p = np.nan if options.method == "standard" or options.learns_rates else lam / (1 + lam)

@@ -1,16 +1,19 @@
 """Adds the simulation of dropout to an exact fit."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from ridgecli import solvers
 from ridgecli.arrays import Vector
+from ridgecli.data.dataset import KeptRows
 from ridgecli.fitting.fitted import Fitted
 from ridgecli.linalg.masks import MOST_SIMULATED_TERMS, Masks, default_draws
 from ridgecli.linalg.refine import estimates
 from ridgecli.model.fit import Fit, Simulation
 from ridgecli.options import Options
+from ridgecli.parallel import Workers, start_workers
 from ridgecli.phrases import counted
 
 WIDE_GAP = 0.1
@@ -24,9 +27,12 @@ def with_simulation(exact: Fitted, options: Options, fits: int) -> Fit:
     rows = exact.dataset.replay() if draws and terms <= MOST_SIMULATED_TERMS else None
     simulated, notes = np.full(problem.terms, np.nan), fit.notes
     if rows is not None:
-        simulated = estimates(
-            solvers.dropout_regression(problem, exact.solution.lam, Masks(rows, draws, options.seed))
-        ).coefficients
+        # Rows that are kept come as one part, which BLAS's threads serve better.
+        with (
+            nullcontext(Workers()) if isinstance(exact.dataset, KeptRows) else start_workers(options.threads) as workers
+        ):
+            masks = Masks(rows, draws, options.seed, workers)
+            simulated = estimates(solvers.dropout_regression(problem, exact.solution.lam, masks)).coefficients
     elif options.draws != 0:
         size = f"{counted(problem.rows, 'row')} of {counted(terms, 'term')}"
         remedy = " (on one machine, --draws N does it anyway)" if terms <= MOST_SIMULATED_TERMS else ""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgecli.arrays import Vector
+from ridgecli.arrays import Indices, Vector
 from ridgecli.data.dataset import Dataset
 from ridgecli.linalg.route import DirectRoute
 from ridgecli.linalg.solve import Solution
@@ -18,7 +18,10 @@ class Uncertainty(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def uncertainty(dataset: Dataset, solution: Solution, mse: float) -> Uncertainty:
+def uncertainty(dataset: Dataset, solution: Solution, mse: float, count: int | None) -> Uncertainty:
+    """With a `count`, only that many of the largest terms need them. On a wide table they cost more than the fit."""
+    wanted = _largest(np.abs(solution.coefficients[solution.problem.active]), count)
+    terms = solution.problem.active[wanted]
     if (distinct := dataset.for_validation).problem.rows <= 0.9 * solution.problem.rows:
         # Copies bring no news. A stray pair is let be, so that a table gets the figures that other tools give it.
         dataset = distinct
@@ -32,7 +35,7 @@ def uncertainty(dataset: Dataset, solution: Solution, mse: float) -> Uncertainty
     if problem.penalties.nonneg.any():
         # The estimates are not linear in the target, and no formula holds.
         return Uncertainty(std_errors, np.nan, vifs)
-    vifs[problem.active] = route.inflation()
+    vifs[terms] = route.inflation(wanted)
     if problem.columns.gap_weight[problem.active].any():
         note = "no standard errors: they would hide the bias from filled gaps (--missing drop has them)"
         return Uncertainty(std_errors, np.nan, vifs, (note,))
@@ -47,6 +50,13 @@ def uncertainty(dataset: Dataset, solution: Solution, mse: float) -> Uncertainty
         return Uncertainty(std_errors, np.nan, vifs, (note,))
     std_errors[problem.active] = slopes / scales
     return Uncertainty(std_errors, intercept if problem.intercept else np.nan, vifs)
+
+
+def _largest(sizes: Vector, count: int | None) -> Indices | slice:
+    """With any that tie for the last place."""
+    if count is None or count >= len(sizes):
+        return slice(None)
+    return np.flatnonzero(sizes >= np.sort(sizes)[-count] * (1 - 1e-6))
 
 
 def _classical(route: DirectRoute, mse: float, vifs: Vector, centres: Vector) -> tuple[Vector, float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ridgecli.arrays import Matrix, Vector
+from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.linalg.inverse import held_out_residuals, penalised_inverse
 from ridgecli.linalg.problem import Problem
 
@@ -34,9 +34,9 @@ class DualSolution:
     def error_df(self) -> float:
         return float(np.einsum("ij,ij->", self.inverse, self.inverse))
 
-    def inflation(self) -> Vector:
-        response = self.terms.T @ self.inverse
-        inflation: Vector = np.einsum("ij,ij->i", response, response) / self.penalties / self.penalties
+    def inflation(self, terms: Indices | slice) -> Vector:
+        response, penalties = self.terms[:, terms].T @ self.inverse, self.penalties[terms]
+        inflation: Vector = np.einsum("ij,ij->i", response, response) / penalties / penalties
         return inflation
 
     def variance_along(self, direction: Vector) -> float:

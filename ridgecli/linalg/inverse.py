@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ridgecli.arrays import Matrix, Vector
+from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.linalg.problem import Problem
 
 # With at least this on the diagonal of the correlation matrix, its inverse is accurate whatever the data.
@@ -59,8 +59,8 @@ class InverseSolution:
     def error_df(self) -> float:
         return self.residual_df - self.df + float(self.kept @ self.kept + self.penalties @ self._off_diagonal())
 
-    def inflation(self) -> Vector:
-        return np.maximum(self.kept * self.inverse.diagonal() - self._off_diagonal(), 0)
+    def inflation(self, terms: Indices | slice) -> Vector:
+        return np.maximum(self.kept * self.inverse.diagonal() - self._off_diagonal(), 0)[terms]
 
     def variance_along(self, direction: Vector) -> float:
         step = self.step(direction)

@@ -10,6 +10,7 @@ from ridgecli.arrays import Matrix, Vector
 from ridgecli.linalg.penalties import TermPenalties
 from ridgecli.linalg.problem import Problem
 from ridgecli.moments.cross_products import CrossProducts
+from ridgecli.parallel import Workers
 
 MOST_SIMULATED_TERMS = 2_000
 # In the units of `draw_cost`, of which about 10⁸ take a second.
@@ -34,6 +35,7 @@ class Masks(NamedTuple):
     parts: Iterable[tuple[Matrix, Vector | None]]
     draws: int
     seed: int
+    workers: Workers = Workers()
 
     def pool(self, problem: Problem, keep: Vector) -> Problem:
         """The copies as one problem, in which a cell of term j was kept with probability keep_j.
@@ -43,9 +45,12 @@ class Masks(NamedTuple):
         columns, keep = np.append(problem.active, problem.terms), np.append(keep[problem.active], 1.0)
         # Dividing the kept cells by 1 − p is the same as multiplying the solution by it.
         divisors = np.append(problem.scales[problem.active], 1.0) * np.maximum(keep, 1e-12)
-        random, chances = np.random.default_rng(self.seed), keep.astype(np.float32)
-        pooled = np.zeros((len(columns), len(columns)))
-        for matrix, weights in self.parts:
+        chances = keep.astype(np.float32)
+
+        def masked_products(numbered: tuple[int, tuple[Matrix, Vector | None]]) -> Matrix:
+            number, (matrix, weights) = numbered
+            # A stream for each part, so that the masks do not depend on the number of threads.
+            random, products = np.random.default_rng([self.seed, number]), np.zeros((len(columns), len(columns)))
             rows = np.ascontiguousarray(problem.deviations(matrix)[:, columns] / divisors)
             if weights is not None:
                 rows *= np.sqrt(weights)[:, None]
@@ -53,7 +58,10 @@ class Masks(NamedTuple):
             for done in range(0, self.draws, at_once):
                 masks = random.random((min(at_once, self.draws - done), *rows.shape), np.float32) < chances
                 masked = (rows * masks).reshape(-1, len(columns))
-                pooled += masked.T @ masked
+                products += masked.T @ masked
+            return products
+
+        pooled = sum(self.workers.map(masked_products, enumerate(self.parts)), np.zeros((len(columns), len(columns))))
         return replace(
             problem,
             rows=problem.rows * self.draws,

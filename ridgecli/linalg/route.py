@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ridgecli.arrays import Matrix, Vector
+from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.linalg.problem import Problem
 
 
@@ -26,8 +26,8 @@ class DirectRoute(Route, Protocol):
     def error_df(self) -> float:
         """n − 1 − tr(2H − H²)"""
 
-    def inflation(self) -> Vector:
-        """diag(A R A)"""
+    def inflation(self, terms: Indices | slice) -> Vector:
+        """diag(A R A), at these terms"""
 
     def variance_along(self, direction: Vector) -> float:
         """directionᵀ A R A direction"""

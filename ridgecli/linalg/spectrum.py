@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ridgecli.arrays import Matrix, Vector
+from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.linalg.problem import Problem, Products
 from ridgecli.linalg.reweighing import reweigh
 from ridgecli.moments.cross_products import CrossProducts
@@ -116,8 +116,8 @@ class SpectralSolution:
     def error_df(self) -> float:
         return self.spectrum.unspanned + float(np.square(self.spectrum.lost(self.lams)).sum())
 
-    def inflation(self) -> Vector:
-        return np.square(self.spectrum.directions) @ np.square(self.kept)
+    def inflation(self, terms: Indices | slice) -> Vector:
+        return np.square(self.spectrum.directions[terms]) @ np.square(self.kept)
 
     def variance_along(self, direction: Vector) -> float:
         return float(np.square(direction @ self.spectrum.directions * self.kept).sum())

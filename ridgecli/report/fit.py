@@ -86,10 +86,15 @@ def scheme_name(validation: Validation) -> str:
     return names.get(validation.scheme, validation.scheme)
 
 
+def most_terms_shown(top: int | None, usual: int = TERMS_SHOWN) -> int | None:
+    """None for all. A table that is only a little longer than `usual` is not cut."""
+    return int(1.6 * usual) if top is None else top or None
+
+
 def largest_terms(sizes: Vector, top: int | None, usual: int = TERMS_SHOWN) -> tuple[Indices, list[Section]]:
     """The terms to show, all in order or else the largest first, and a remark if some are missing."""
-    count = len(sizes) if top == 0 or (top is None and len(sizes) <= 1.6 * usual) else top or usual
-    if count >= len(sizes):
+    most, count = most_terms_shown(top, usual), top or usual
+    if most is None or len(sizes) <= most:
         return np.arange(len(sizes)), []
     remark = Remark(f"The {count} largest of {len(sizes):,} terms. --top 0 or --format csv gives them all.")
     return np.argsort(-np.abs(sizes), kind="stable")[:count], [remark]

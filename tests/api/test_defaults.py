@@ -135,7 +135,12 @@ def test_terms_and_validation_depend_on_neither_row_order_nor_source(case, strea
         ridgecli.fit(data, lam=0.5)
         for data in (frame, write(frame), write(frame[::-1]), frame.sample(frac=1, random_state=0))
     )
-    is_left_out = case in ("names only later", "too many names to list", "a whole index")
+    is_left_out = case in (
+        "names only later",
+        "too many names to list",
+        "a whole index",
+        "an index that starts repeating",
+    )
     assert (list(estimates(first)) == ["x0"]) == is_left_out
     for other in others:
         assert estimates(other) == pytest.approx(estimates(first))

@@ -19,7 +19,7 @@ def run(files: Files = None, **given: Any) -> None:
     else:
         from ridgecli.api.fit import dropout
 
-        output.show_model(dropout(files or ["-"], intervals=output.view.save is not None, **output.keywords))
+        output.show_model(dropout(files or ["-"], **output.model_keywords))
 
 
 def _nothing_is_piped() -> bool:

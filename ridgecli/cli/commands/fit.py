@@ -14,4 +14,4 @@ def run(files: Files = None, **given: Any) -> None:
     from ridgecli.api.fit import fit
 
     output = Output("fit", given, files := files or ["-"])
-    output.show_model(fit(files, intervals=output.view.save is not None, **output.keywords))
+    output.show_model(fit(files, **output.model_keywords))
