@@ -5,18 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ridgecli.arrays import Matrix, Vector
+from ridgecli.arrays import Mask, Matrix, Vector
 from ridgecli.errors import DataError
 from ridgecli.phrases import argument
 from ridgecli.tables.values.decoder import Decoded
 from ridgecli.tables.values.kinds import Cell, cell_error
 
 _SIZES = [float("9" * count + tail) for count in range(2, 10) for tail in ("", ".9", ".99")]
-CODES = np.array([*_SIZES, *(-size for size in _SIZES), -8888, -9998, -999.25, -32767, -32768])
+CODES = np.sort([*_SIZES, *(-size for size in _SIZES), -8888, -9998, -999.25, -32767, -32768])
 # 0001-01-01, 1899-12-30, 1899-12-31, 1900-01-01, 1970-01-01 and 9999-12-31, as days since 1970.
 DAY_CODES = (-719_162, -25_569, -25_568, -25_567, 0, 2_932_896)
 # A code lies at least this many times the range of the column's other values away from them.
 LEAST_DISTANCE = 3
+
+
+def _are_codes(values: Vector) -> Mask:
+    # np.isin takes too long for something that is done on every chunk.
+    found: Mask = CODES.take(np.searchsorted(CODES, values), mode="clip") == values
+    return found
 
 
 class Extremes(NamedTuple):
@@ -29,7 +35,7 @@ class Extremes(NamedTuple):
     @classmethod
     def of(cls, names: Sequence[str], numbers: Matrix, decoded: Decoded, dates: Collection[str]) -> "Extremes":
         low, high, codes = decoded.low[: len(names)].copy(), decoded.high[: len(names)].copy(), {}
-        for at in {*np.flatnonzero(np.isin(low, CODES) | np.isin(high, CODES)).tolist(), *map(names.index, dates)}:
+        for at in {*np.flatnonzero(_are_codes(low) | _are_codes(high)).tolist(), *map(names.index, dates)}:
             values = numbers[:, at]
             for code in {float(low[at]), float(high[at])}.intersection(
                 DAY_CODES if names[at] in dates else CODES.tolist()

@@ -33,6 +33,7 @@ from ridgecli.tables.values.lookup import Found, Lookup
 class _Cells(NamedTuple):
     """A piece's text, as far as a worker thread can take it."""
 
+    texts: Mapping[str, arrow.Strings]
     found: dict[str, Found]
     hashed: dict[str, tuple[int, Indices]]  # of the columns that are only counted: the filled cells and their hashes
     groups: Found | None
@@ -59,7 +60,7 @@ def scan(
     read_part = partial(_read_part, roles, remembered(rule), counts.texts, overflowed, strict)
     for batch, own, cells in workers.map(read_part, parts, ahead=2):
         counts.absorb(own)
-        batch = _with_levels_counted(batch, cells, counts)
+        batch = _with_levels_counted(batch, cells, counts, roles.options.na)
         if strict:
             if span is None:
                 check_none_let_go(counts, margin=1.1)
@@ -76,14 +77,15 @@ def scan(
             yield batch.without(overflowed)
 
 
-def _with_levels_counted(batch: Batch, cells: _Cells, counts: ReadCounts) -> Batch:
+def _with_levels_counted(batch: Batch, cells: _Cells, counts: ReadCounts, na: tuple[str, ...]) -> Batch:
     """Here and not on a worker thread, so that levels are numbered in the order of the rows."""
     labels = {}
     for name, text in counts.texts.items():
         if name in cells.hashed:
             text.count_hashes(*cells.hashed[name])
         elif text.overflowed:
-            text.count_hashes(*text.hashes_of(cells.found[name]))
+            # These rows were read before the limit was seen to be passed.
+            text.count_hashes(*_hashed(cells.texts[name], np.ones(batch.rows, bool), na))
         else:
             labels[name] = text.count(cells.found[name])
     by = counts.groups.count(cells.groups) if cells.groups and counts.groups is not None else None
@@ -123,10 +125,9 @@ def _read_part(
     counts.rows = batch.rows
     if decoded.has_gaps:
         counts.gaps = np.count_nonzero(np.isnan(batch.numbers), axis=0)
-    filled = {name: _filled_cells(decoded.texts(name), used, roles.options.na) for name in ignored - labels.keys()}
+    hashed = {name: _hashed(decoded.texts(name), used, roles.options.na) for name in ignored - labels.keys()}
     found = {name: text.lookup.find(labels[name]) for name, text in texts.items() if name in labels}
-    hashed = {name: (len(cells), smallest_hashes(cells)) for name, cells in filled.items()}
-    return batch, counts, _Cells(found, hashed, Lookup().find(labels[roles.by]) if roles.by else None)
+    return batch, counts, _Cells(labels, found, hashed, Lookup().find(labels[roles.by]) if roles.by else None)
 
 
 def _shown(kept: Sequence[str], decoded: Decoded) -> Any:
@@ -136,14 +137,15 @@ def _shown(kept: Sequence[str], decoded: Decoded) -> Any:
     return pa.Table.from_arrays(columns, [*kept, "file", "line"])
 
 
-def _filled_cells(cells: arrow.Strings, used: Mask, na: tuple[str, ...]) -> arrow.Strings:
+def _hashed(cells: arrow.Strings, used: Mask, na: tuple[str, ...]) -> tuple[int, Indices]:
+    """How many of the used cells are filled, and their smallest hashes."""
     cells = pc.utf8_trim_whitespace(cells)
     filled = used & (np.diff(arrow.bounds_and_bytes(cells)[0]) > 0)
     if na:
         filled &= ~arrow.to_mask(
             pc.is_in(pc.utf8_lower(cells), arrow.from_texts([text.strip().lower() for text in na]))
         )
-    return cells if filled.all() else arrow.take(cells, np.flatnonzero(filled))
+    return int(filled.sum()), smallest_hashes(cells if filled.all() else arrow.take(cells, np.flatnonzero(filled)))
 
 
 def checked_weights(name: str, weights: Vector, targets: Matrix, decoded: Decoded) -> Vector:

@@ -71,11 +71,6 @@ class LevelCounts:
         has_few_repeats = 2 * LIKELY_LEVELS * (self.filled - self.distinct) < self.filled * self.distinct
         return self.names_rows and (has_few_repeats or len(self) > LIKELY_LEVELS)
 
-    def hashes_of(self, found: Found) -> tuple[int, Indices]:
-        """The filled cells and their hashes, for rows that were read before the limit was seen to be passed."""
-        gaps = int(found.others.identified(self.identity).is_missing().sum())
-        return len(found.numbers) - gaps, smallest_hashes(arrow.from_texts(found.others.levels))
-
     def count_hashes(self, filled: int, hashes: Indices) -> None:
         """For a column that is past the limit, so that no Python object is made of each cell."""
         self.filled += filled

@@ -33,6 +33,9 @@ LEAST_STEP = 0.3
 LAMS = np.logspace(-1.5, 3, 10)
 # A group with fewer rows takes its quantiles from all the groups together.
 ROWS_FOR_OWN_QUANTILES, ROWS_FOR_A_SHAPE = 200, 30
+# About √(2/π), the mean size of a standard normal error.
+SIZE_PER_RMSE = 0.8
+CELLS_AT_ONCE = 1 << 21
 TAIL_KEPT, MIDDLE_KEPT = 100, 601
 
 
@@ -67,20 +70,21 @@ def _spread(fitted: Fitted, usual_mse: float, found: tuple[Batch, Residuals] | N
     fit = fitted.fit
     # A small group's own error is unsure, and leans on that of all the groups.
     own_mse = fit.validation.rmse**2 if math.isfinite(fit.validation.rmse) else usual_mse
-    size = max(math.sqrt((fit.rows * own_mse + LEAST_ROWS * usual_mse) / (fit.rows + LEAST_ROWS)) * 0.8, 1e-300)
+    rmse = math.sqrt((fit.rows * own_mse + LEAST_ROWS * usual_mse) / (fit.rows + LEAST_ROWS))
+    size = max(SIZE_PER_RMSE * rmse, 1e-300)
     spread = Spread(size, np.zeros(fit.design.terms), np.zeros(STEPS + 1), np.zeros(STEPS), FLOOR * size)
     if found is None or not len(tested := np.flatnonzero(np.isfinite(found[1].held_out))):
         return spread, _Scores(np.empty(0), np.empty(0))
-    tested = tested[:: 1 + len(tested) // (MOST_ROWS + 1)]
-    batch, folds = found[0].take(tested), None if found[1].folds is None else found[1].folds[tested]
+    tested, (sample, judged) = tested[:: 1 + len(tested) // (MOST_ROWS + 1)], found
+    batch, folds = sample.take(tested), None if judged.folds is None else judged.folds[tested]
     weights = np.ones(batch.rows) if batch.weights is None else batch.weights
     # Held out, a row pulls the mean away from itself. Put back, or the prediction would give its residual away.
-    pull = weights / fitted.solution.problem.weight * fit.has_intercept * (folds is None)
+    pull = weights / fitted.solution.problem.weight if fit.has_intercept and folds is None else 0
     # A row with gaps is judged by the refit that prediction would give it.
     predicted = Predictor([fit], refit=True).predict(
         replace(batch, numbers=batch.numbers[:, :-1], by=None), with_lost=True
     )
-    held_out, lost = found[1].held_out[tested] + (found[1].fitted[tested] - predicted.values), predicted.lost
+    held_out, lost = judged.held_out[tested] + (judged.fitted[tested] - predicted.values), predicted.lost
     predictions = batch.numbers[:, -1] - (1 - pull) * held_out
     residuals = held_out * math.sqrt(fitted.validator.charge if isinstance(fitted.validator, Charged) else 1)
     sizes: Vector = np.full(batch.rows, size)
@@ -110,12 +114,12 @@ def _shaped(fit: Fit, batch: Batch, predictions: Vector, sizes: Vector, folds: I
         else _fold_errors(problem, matrix, batch.weights, folds)
     )
     best = int(np.argmin(np.nan_to_num(problem.shares @ errors**2, nan=np.inf)))
-    weights = problem.in_data_units(path.coefficients(LAMS[best : best + 1]))[:, 0]
+    slopes = problem.in_data_units(path.coefficients(LAMS[best : best + 1]))[:, 0]
     means, floor = problem.columns.means.astype(float), FLOOR * float(problem.columns.means[-1])
     estimates = np.zeros(fit.design.terms)
-    for (terms, direction), weight in zip(directions, weights, strict=False):
-        estimates[terms] += weight * direction
-    spread = Spread(float(means[-1] - means[:-1] @ weights), estimates, knots, weights[-STEPS:], floor)
+    for (terms, direction), slope in zip(directions, slopes, strict=False):
+        estimates[terms] += slope * direction
+    spread = Spread(float(means[-1] - means[:-1] @ slopes), estimates, knots, slopes[-STEPS:], floor)
     return spread, np.fmax(sizes - errors[:, best], floor)
 
 
@@ -148,7 +152,7 @@ def _features(fit: Fit, batch: Batch) -> tuple[Matrix, list[tuple[slice, Vector]
         for term in (span.start, *levels[(span.start <= levels) & (levels < span.stop)].tolist())
     }
     parts = []
-    for part in design.in_parts(batch, 1 << 21):
+    for part in design.in_parts(batch, CELLS_AT_ONCE):
         encoded, columns = design.encode(part), []
         cells = {
             block.name: positions(own.levels, block.cells)[own.codes]
@@ -168,12 +172,17 @@ def _features(fit: Fit, batch: Batch) -> tuple[Matrix, list[tuple[slice, Vector]
 
 
 def _quantiles(scores: _Scores) -> tuple[Vector, Vector]:
-    """A new score falls below the i-th of n with probability i/(n + 1). The tails are kept whole."""
+    """A new score falls below the i-th of n with probability i/(n + 1). The tails are kept whole.
+
+    Weights may say how common a row is or how precise, so the level has to hold both by weight and by row.
+    """
     order, count = np.argsort(scores.ratios, kind="stable"), len(scores.ratios)
     if not count:
         return np.empty(0), np.empty(0)
     weights = scores.weights[order] / scores.weights.mean()
-    shares = (np.cumsum(weights) + (1 - weights) / 2) / (count + 1)
+    by_weight, by_row = np.cumsum(weights) + (1 - weights) / 2, np.arange(1.0, count + 1)
+    # Whichever is nearer the middle gives the wider interval.
+    shares = np.clip(0.5, np.minimum(by_weight, by_row) / (count + 1), np.maximum(by_weight, by_row) / (count + 1))
     tail = np.arange(min(TAIL_KEPT, count))
     kept = np.unique(np.concatenate([tail, np.linspace(0, count - 1, MIDDLE_KEPT).astype(int), count - 1 - tail]))
     return shares[kept], scores.ratios[order][kept]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ridgecli.arrays import Indices, Matrix, Vector
-from ridgecli.linalg.inverse import held_out_residuals, penalised_inverse
+from ridgecli.linalg.inverse import BAND, held_out_residuals, penalised_inverse
 from ridgecli.linalg.problem import Problem
 
 
@@ -19,13 +19,18 @@ class DualSolution:
         kernel /= penalties[0] if uniform else 1
         # I − H, apart from the intercept's direction, which is made to vanish here and not by a subtraction later.
         ones = np.sqrt(problem.base_leverage)
-        self.inverse = penalised_inverse(kernel.copy(), np.ones(len(kernel)))
-        self.inverse -= np.outer(self.inverse @ ones, ones)
+        self.inverse = penalised_inverse(kernel, np.ones(len(kernel)))
+        along = self.inverse @ ones
+        for start in range(0, len(ones), BAND):
+            self.inverse[start : start + BAND] -= np.outer(along[start : start + BAND], ones)
         self.residuals = self.inverse @ target
         self.coefficients: Vector = self.residuals @ self.terms / penalties
         self.mse = float(self.residuals @ self.residuals)
-        self.df = float(np.einsum("ij,ij->", self.inverse, kernel))
         self.residual_df = float(self.inverse.trace())
+        self.df = problem.free_rows - self.residual_df
+        if self.df < problem.free_rows / 100:
+            # Under a large penalty that difference cancels.
+            self.df = float(self.term_df().sum())
 
     def term_df(self) -> Vector:
         df: Vector = np.einsum("ij,ij->j", self.inverse @ self.terms, self.terms) / self.penalties

@@ -13,6 +13,8 @@ SAFE_PENALTY = 1e-3
 LEAST_LEARNED_PENALTY = 1e-8
 # From the larger size, LAPACK's inverse in place repays the import of scipy.
 LARGE_MATRIX, SMALL_MATRIX = 3000, 64
+# A large matrix is changed in place, this many rows at a time: a copy costs more than the change.
+BAND = 128
 
 
 class InverseSolution:
@@ -96,8 +98,11 @@ def penalised_inverse(gram: Matrix, penalties: Vector) -> Matrix:
     from scipy.linalg.lapack import dpotrf, dpotri
 
     lower, _ = dpotri(dpotrf(gram.T, lower=True, overwrite_a=True)[0], lower=True, overwrite_c=True)
-    inverse: Matrix = lower.T + lower
-    np.fill_diagonal(inverse, lower.diagonal())
+    inverse: Matrix = lower.T
+    for start in range(0, len(inverse), BAND):
+        band = slice(start, start + BAND)
+        inverse[band, :start] = inverse[:start, band].T
+        inverse[band, band] += np.triu(inverse[band, band], 1).T
     return inverse
 
 

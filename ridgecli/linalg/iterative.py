@@ -18,10 +18,12 @@ MOST_ITERATIONS = 10_000
 # The more terms, the better one probe averages.
 PROBED_TERMS, LEAST_PROBES, MOST_PROBES = 50_000, 1, 12
 TINY_PENALTY = 1e-4
+# Solutions are kept for the next λ to start from: a probe's under its number, so that threads share no key.
+TARGET = -1
 
 
 class IterativeSolution:
-    """It has the coefficients and the error. The degrees of freedom are estimated, and nothing else of A is known."""
+    """It has the coefficients and the error, and an estimate of df. With L = diag(penalties), A is (R + L)⁻¹."""
 
     def __init__(self, problem: Problem, penalties: Vector, per_lam: Vector) -> None:
         assert isinstance(problem.products, SparseProducts)
@@ -39,7 +41,7 @@ class IterativeSolution:
         tolerance = TRIAL_TOLERANCE if problem.penalties.are_trial else TOLERANCE
         with ThreadPoolExecutor(1) as other:
             term_df = other.submit(self._estimate_df)
-            self.coefficients = self._solve(with_target[:-1], tolerance, start=-1)
+            self.coefficients = self._solve(with_target[:-1], tolerance, start=TARGET)
             self._term_df = term_df.result()
         self.mse = float(self.products.squared_error(self.coefficients[:, None])[0])
         self.df = min(float(self._term_df.sum()), problem.free_rows)

@@ -65,9 +65,10 @@ def _ends(spread: Spread, tail: float) -> Vector:
 
 
 def _too_few_rows(fit: Fit, spread: Spread, level: float) -> DataError:
-    message = f"the fit of {quoted(fit.target)} has too few held-out rows for an interval of {level:g}"
+    group = "" if fit.group is None else f" in the group {quoted(fit.group)}"
+    message = f"the fit of {quoted(fit.target)}{group} has too few held-out rows for an interval of {level:g}"
     most = 1 - 2 * max(spread.shares[0], 1 - spread.shares[-1]) if len(spread.shares) else 0
-    needed = f"that takes {int(np.ceil(2 / (1 - level) - 1 - 1e-9)):,} rows"
+    needed = f"that takes {int(np.ceil(2 / (1 - level) - 1 - 1e-9)):,} rows of equal weight"
     return DataError(
         message, f"{needed}; these allow up to {np.floor(most * 1e4 + 1e-9) / 1e4:g}" if most > 0 else needed
     )

@@ -80,10 +80,9 @@ def slope_text(profile: Profile) -> str:
 
 
 def shown_levels(profile: Profile, most: int) -> Indices:
-    """The commonest, from the highest effect to the lowest."""
-    assert profile.rows is not None
-    common = np.argsort(-profile.rows, kind="stable")[:most]
-    return common[np.argsort(-profile.changes[common], kind="stable")]
+    """From the highest effect to the lowest, without the middle if there are too many."""
+    ranked = np.argsort(-profile.changes, kind="stable")
+    return ranked if len(ranked) <= most else np.append(ranked[: most // 2], ranked[-(most // 2) :])
 
 
 def spaced(axis: Axis, count: int) -> Indices:
@@ -102,7 +101,7 @@ def _drawn(profile: Profile) -> Iterator[Section]:
         yield _grid(profile)
     elif profile.rows is not None:
         shown = shown_levels(profile, LEVELS_SHOWN)
-        some = f" (the {len(shown)} commonest of {len(changes):,} levels)" if len(shown) < len(changes) else ""
+        some = f" (the highest and lowest of {len(changes):,} levels)" if len(shown) < len(changes) else ""
         yield Heading(f"{profile.name}, against {axis.labels[int(np.argmax(profile.rows))]}{some}")
         levels = Column("level", [axis.labels[at] for at in shown], "text")
         yield Listing(

@@ -57,6 +57,8 @@ def _draw(profile: Profile, panel: Any) -> None:
         names = [f"{_short(axes[0].labels[at], 15)} ({profile.rows[at]:,})" for at in shown]
         _bars(panel, names, changes[shown].tolist(), fit.log_target)
         panel.set_xlabel(f"against {_short(axes[0].labels[int(np.argmax(profile.rows))])}; rows in brackets")
+        if len(shown) < len(changes):
+            panel.set_title(f"{_short(profile.name, 20)}: the ends of {len(changes):,} levels")
         return
     if len(axes) == 2 and len(axes[0].labels) and not 0 < len(axes[1].labels) < len(axes[0].labels):
         axes, changes = axes[::-1], changes.T

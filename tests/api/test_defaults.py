@@ -181,3 +181,12 @@ def test_converts_alpha_gives_scikit_learn_the_same_fit(method, weights):
         line(ridgecli.fit(frame, features="x*", lam=0.25, method=method, weights=weights))[1:], peer.coef_ / scales
     )
     assert ("matlab_k" in value, np.isnan(value["p"])) == (method != "standard" and not weights, method == "standard")
+
+
+@pytest.mark.parametrize(("rows", "lam"), [(8, 0.5), (40, 0.5), (40, None)])
+def test_standard_errors_of_the_largest_terms_alone_are_the_same(rows, lam):
+    frame = numbers_frame(3, rows, 12)
+    whole, some = (ridgecli.fit(frame, lam=lam, std_errors=count).fits[0] for count in (None, 3))
+    largest = np.argsort(-np.abs(whole.standardized))[:3]
+    assert set(np.flatnonzero(np.isfinite(some.per_term.std_errors))) == set(largest)
+    assert_allclose(some.per_term.std_errors[largest], whole.per_term.std_errors[largest])

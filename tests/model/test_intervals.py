@@ -115,3 +115,12 @@ def test_a_prediction_far_outside_the_training_targets_is_noted():
         ridgecli.PredictionNote, match="1 row with a prediction far outside the training values of 'price'"
     ):
         model.predict(houses[:2].assign(area=[100, 280]))
+
+
+def test_precision_weights_leave_the_level_true_of_rows():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=6000), "w": random.choice([1, 25], 6000)})
+    frame["y"] = frame["x"] + random.normal(size=6000) / np.sqrt(frame["w"])
+    new = frame[3000:]
+    found = ridgecli.fit(frame[:3000], weights="w").predict(new, interval=0.9)
+    assert new["y"].between(found["lower"], found["upper"]).mean() == pytest.approx(0.9, abs=0.02)

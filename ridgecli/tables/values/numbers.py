@@ -110,7 +110,8 @@ def _parse(texts: arrow.Strings, mark: str, na: Sequence[str], booleans: bool) -
     if len(rest):
         others = arrow.take(strings, rest)
         values[rest], odd[rest] = _parse_spelled(others, mark, na, booleans)
-        spelled[rest] = _units(others)
+    if len(numbers := rest[~np.isnan(values[rest])]):
+        spelled[numbers] = _units(arrow.take(strings, numbers))
     return values[codes], odd[codes], np.maximum(spelled[codes], padded) * ~np.isnan(values)[codes]
 
 
