@@ -83,12 +83,17 @@ def check_terms_so_far(roles: ColumnRoles, counts: ReadCounts, rows: int) -> Non
     check_terms(roles, counts, rows, len(roles.features) - len(roles.texts) - len(roles.doubtful), roles.named)
 
 
+def too_many_levels(name: str) -> DataError:
+    message = f"column {quoted(name)} has over {MOST_LEVELS:,} levels, which is the limit"
+    return DataError(message, f"group its rare levels, or leave it out with --drop {argument(name)}")
+
+
 def check_terms(roles: ColumnRoles, counts: ReadCounts, rows: int, numbers: int, used: Collection[str]) -> None:
     """`used` has the text columns that count, besides those that have too many levels to be let go."""
     for name, text in counts.texts.items():
-        if text.overflowed and (name in used or (text.distinct > MOST_LEVELS and 2.2 * text.distinct < text.filled)):
-            message = f"column {quoted(name)} has over {MOST_LEVELS:,} levels, which is the limit"
-            raise DataError(message, f"group its rare levels, or leave it out with --drop {argument(name)}")
+        is_past_limit = max(text.distinct, len(text)) > MOST_LEVELS
+        if text.overflowed and (name in used or (is_past_limit and 2.2 * text.distinct < text.filled)):
+            raise too_many_levels(name)
     if MOST_TERMS < numbers < rows:
         message = f"the table has {numbers:,} number columns and more rows than that, where the limit is {MOST_TERMS:,}"
         raise DataError(message, "choose fewer with --features or --drop")

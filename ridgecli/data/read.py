@@ -27,6 +27,7 @@ from ridgecli.data.limits import (
     keeps_rows,
     least_terms,
     may_keep_rows,
+    too_many_levels,
 )
 from ridgecli.data.notes import reading_notes
 from ridgecli.data.refusals import check_features, check_names, check_rows
@@ -98,6 +99,9 @@ def until_settled(read_once: Callable[[Pipes, frozenset[str]], T]) -> T:
             try:
                 return read_once(pipes, repeating)
             except ReadAgain as again:
+                if again.columns <= repeating:
+                    # Nothing but the limit lets these go, though their estimated count may lie just under it.
+                    raise too_many_levels(min(again.columns)) from None
                 if pipes.is_spent:
                     message = (
                         f"{listed(again.columns)} has many levels, and the input cannot be read again to keep them"

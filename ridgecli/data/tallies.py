@@ -106,7 +106,7 @@ class LevelCounts:
 
     @property
     def was_let_go_too_soon(self) -> bool:
-        return self.overflowed and not self.names_rows and self.distinct <= self.limit
+        return self.overflowed and not self.names_rows and max(self.distinct, len(self)) <= self.limit
 
     @property
     def rows(self) -> dict[str, int]:

@@ -155,3 +155,12 @@ def test_an_id_that_begins_like_an_index_is_judged_on_all_its_rows(own_rows, ter
         path = write(ordered)
         assert len(ridgecli.fit(path, lam=0.5).coefficients) == terms + 1
         assert ridgecli.columns(path).to_frame()["terms"].sum() == terms
+
+
+@pytest.mark.parametrize("prefix", "abcdef")
+def test_a_column_just_past_the_limit_is_refused_whichever_way_its_count_is_estimated(prefix, monkeypatch):
+    for module in (limits, rows):
+        monkeypatch.setattr(module, "MOST_LEVELS", 20_000)
+    row = np.arange(3 * 20_001)
+    with pytest.raises(ridgecli.DataError, match="over 20,000 levels"):
+        ridgecli.fit(pd.DataFrame({"g": [f"{prefix}{at}" for at in row // 3], "y": row % 7}), lam=0.1)
