@@ -66,7 +66,7 @@ def _measures(judge: Judge, rows: Batch, found: Residuals) -> Matrix:
     """Influence is Cook's distance: how far all the fitted values move without the row, in units of their own error."""
     route, actual = judge.fitted.solution.route, rows.numbers[:, -1]
     residuals, problem = actual - found.fitted, route.problem
-    shares: Vector = (np.ones(rows.rows) if rows.weights is None else rows.weights) / problem.weight
+    shares: Vector = rows.weights_or_ones / problem.weight
     with np.errstate(divide="ignore", invalid="ignore"):
         noise = np.float64(judge.fitted.fit.quality.rmse) ** 2 / route.residual_df
         influence = (

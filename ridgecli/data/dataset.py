@@ -80,7 +80,7 @@ class Dataset(Protocol):
 class KeptRows:
     def __init__(self, scope: Scope, design: Design, batch: Batch) -> None:
         self.scope, self.batch = scope, batch
-        weights = np.ones(batch.rows) if batch.weights is None else batch.weights
+        weights = batch.weights_or_ones
         self.effective_rows = 1 / float(np.square(weights / weights.sum()).sum())
         self._encoded = design.encode(batch)
         self.design = design.closed({name: coded.levels for name, coded in self._encoded.coded.items()})

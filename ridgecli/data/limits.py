@@ -66,9 +66,14 @@ def is_searched_for_copies(rows: int, terms: int) -> bool:
     return rows <= CHEAP_ROWS and rows * terms <= SEARCHED_NUMBERS
 
 
+def _sure_numbers(roles: ColumnRoles) -> int:
+    """How many features are numbers that no later row can leave out."""
+    return len(roles.features) - len(roles.texts) - len(roles.doubtful)
+
+
 def may_keep_rows(roles: ColumnRoles, counts: ReadCounts) -> bool:
     """Whether any rows still to come could make this a table whose rows are kept."""
-    least = len(roles.features) - len(roles.texts) - len(roles.doubtful)
+    least = _sure_numbers(roles)
     most = len(roles.features) + (MANY_LEVELS if roles.texts else 0)
     return is_searched_for_copies(counts.rows, least) or counts.rows < FEW_ROWS_PER_TERM * most
 
@@ -76,11 +81,11 @@ def may_keep_rows(roles: ColumnRoles, counts: ReadCounts) -> bool:
 def least_terms(roles: ColumnRoles, counts: ReadCounts) -> int:
     """Those that no later row can take away. A text column that is not asked for may yet prove to name the rows."""
     levels = sum(len(text) for name, text in counts.texts.items() if name in roles.named)
-    return len(roles.features) - len(roles.texts) - len(roles.doubtful) + levels
+    return _sure_numbers(roles) + levels
 
 
 def check_terms_so_far(roles: ColumnRoles, counts: ReadCounts, rows: int) -> None:
-    check_terms(roles, counts, rows, len(roles.features) - len(roles.texts) - len(roles.doubtful), roles.named)
+    check_terms(roles, counts, rows, _sure_numbers(roles), roles.named)
 
 
 def too_many_levels(name: str) -> DataError:

@@ -123,7 +123,6 @@ def _read(data: Any, options: Options, needs: Needs, pipes: Pipes, repeating: fr
     scheme, terms = choose_scheme(options, rows_are_kept=isinstance(rows, Batch)), features.terms + design.basis_terms
     if isinstance(rows, Batch):
         check_memory(counts.rows, terms)
-    if isinstance(rows, Batch):
         datasets = list(kept_datasets(rows, roles, design, scheme))
     else:
         datasets = list(summarised_datasets(rows, roles, design, scheme, spool))

@@ -168,7 +168,11 @@ def assign_roles(
         booleans=frozenset(target for target in targets if columns[target].boolean),
         allowed=None if options.features or not with_features else names.names,
         numeric=frozenset(numeric),
-        codes=tuple(name for name, column in features.items() if name in codes - as_text and column.kind is Kind.TEXT),
+        codes=tuple(
+            name
+            for name, column in features.items()
+            if name in codes and name not in as_text and column.kind is Kind.TEXT
+        ),
         repeating=repeating,
         doubtful_ids=frozenset(name for name in codes if doubtful.get(name) == INDEX),
         asked=asked,

@@ -65,6 +65,12 @@ class Basis:
         ]
         return np.prod(damped, axis=0) if damped else None
 
+    def as_table(self, estimates: Vector) -> Matrix:
+        """With a dimension per margin, and 0 for a product that is no term."""
+        table = np.zeros([len(margin.labels) for margin in self.margins])
+        table[self.factors] = estimates
+        return table
+
     def encode(self, batch: Batch, terms: Matrix) -> None:
         """Fill `terms`, which has a row per term and a column per row of the batch."""
         values = [margin.encode(batch) for margin in self.margins]

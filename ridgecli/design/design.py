@@ -166,8 +166,7 @@ class Design:
 
     def in_parts(self, batch: Batch, cells: int) -> Iterator[Batch]:
         """The batch in runs of rows whose derived terms come to about so many cells."""
-        parts = min(-(-batch.rows * self.basis_terms // cells), batch.rows)
-        yield from map(batch.take, np.array_split(np.arange(batch.rows), parts)) if parts > 1 else [batch]
+        return batch.split(-(-batch.rows * self.basis_terms // cells))
 
     def matrix(self, encoded: Encoded, is_spare: bool = False) -> Matrix:
         """A new matrix with a column per term, and then the targets. A cell that the design lacks gives zeros.

@@ -77,7 +77,7 @@ def _spread(fitted: Fitted, usual_mse: float, found: tuple[Batch, Residuals] | N
         return spread, _Scores(np.empty(0), np.empty(0))
     tested, (sample, judged) = tested[:: 1 + len(tested) // (MOST_ROWS + 1)], found
     batch, folds = sample.take(tested), None if judged.folds is None else judged.folds[tested]
-    weights = np.ones(batch.rows) if batch.weights is None else batch.weights
+    weights = batch.weights_or_ones
     # Held out, a row pulls the mean away from itself. Put back, or the prediction would give its residual away.
     pull = weights / fitted.solution.problem.weight if fit.has_intercept and folds is None else 0
     # A row with gaps is judged by the refit that prediction would give it.

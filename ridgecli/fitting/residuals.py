@@ -84,15 +84,14 @@ class Judge:
             if self.with_leverage and not self.fitted.solution.problem.is_sparse
             else self.design.basis_terms
         )
-        parts = min(1 + batch.rows * width // CELLS_AT_ONCE, batch.rows)
-        return map(batch.take, np.array_split(np.arange(batch.rows), parts)) if parts > 1 else iter([batch])
+        return batch.split(1 + batch.rows * width // CELLS_AT_ONCE)
 
     def _fitted_and_leverage(self, batch: Batch) -> tuple[Vector, Vector]:
         encoded, route = self.design.encode(batch), self.fitted.solution.route
         if not self.with_leverage:
             return self._predict(self.line, encoded), np.full(batch.rows, np.nan)
         problem = route.problem
-        shares = (np.ones(batch.rows) if batch.weights is None else batch.weights) / problem.weight
+        shares = batch.weights_or_ones / problem.weight
         if problem.is_sparse:
             return self._predict(self.line, encoded), self._estimated_leverage(encoded, shares)
         terms = problem.deviations(self.design.matrix(encoded))[:, problem.active] / problem.scales[problem.active]

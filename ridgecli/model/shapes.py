@@ -117,8 +117,7 @@ def _values(fit: Fit, block: Block, span: slice, axes: Sequence[Axis]) -> Matrix
         line: Vector = (axes[0].points - means) * estimates
         return line
     if isinstance(block, Basis):
-        weights = np.zeros([len(margin.labels) for margin in block.margins])
-        weights[block.factors] = estimates
+        weights = block.as_table(estimates)
         sides = [margin.encode(axis.rows) for margin, axis in zip(block.margins, axes, strict=True)]
         values: Matrix = sides[0].T @ weights @ sides[1] if len(sides) == 2 else weights @ sides[0]
         return values - float(estimates @ means)

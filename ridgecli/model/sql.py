@@ -112,8 +112,7 @@ class _Writer:
         return _by_level(place, [self._lookup(block.columns[1], own) for own in nested.values()], "0")
 
     def _basis(self, block: Basis, estimates: Vector) -> str:
-        weights = np.zeros([len(margin.labels) for margin in block.margins])
-        weights[block.factors] = estimates
+        weights = block.as_table(estimates)
         if len(block.margins) == 1:
             return self._function(block.margins[0], weights)
         (fewer, more), weights = (

@@ -19,6 +19,7 @@ from ridgecli.report.effects import sparkline
 from ridgecli.report.figures import bars, figure, signed_bars
 from ridgecli.report.fit import FITS_SHOWN, as_records, subject
 from ridgecli.report.pictures import amount, chart
+from ridgecli.tables.values.dates import DAYS_PER_YEAR
 
 RANKED, DRAWN, LEVELS_SHOWN, GRID, ROWS_SHOWN, CONTRIBUTIONS_SHOWN = 20, 8, 12, (7, 5), 3, 8
 
@@ -75,7 +76,7 @@ def sized(fit: Fit, change: float) -> str:
 
 def slope_text(profile: Profile) -> str:
     kind, slope = profile.axes[0].kind, profile.slope or 0.0
-    step, unit = {"log": (np.log(2), "doubling"), "date": (365.2425, "year")}.get(kind, (1, "unit"))
+    step, unit = {"log": (np.log(2), "doubling"), "date": (DAYS_PER_YEAR, "year")}.get(kind, (1, "unit"))
     return f"{sized(profile.fit, float(in_shown_units(profile.fit, np.array(slope * step))))} per {unit}"
 
 

@@ -1,6 +1,6 @@
 """The rows that take part in a fit, as numbers and codes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,6 +27,15 @@ class Batch:
     @property
     def rows(self) -> int:
         return len(self.numbers)
+
+    @property
+    def weights_or_ones(self) -> Vector:
+        return np.ones(self.rows) if self.weights is None else self.weights
+
+    def split(self, count: int) -> Iterator["Batch"]:
+        """So many runs of rows, or a run per row if the rows are fewer."""
+        count = min(count, self.rows)
+        return map(self.take, np.array_split(np.arange(self.rows), count)) if count > 1 else iter([self])
 
     def column(self, name: str) -> Vector:
         return self.numbers[:, self.names.index(name)]
