@@ -14,6 +14,7 @@ from ridgecli.data.read import Needs, TableData
 from ridgecli.fitting.fit import blas_threads_for, fit_all
 from ridgecli.fitting.residuals import Judge, Residuals, judge_rows
 from ridgecli.fitting.terms import read_with_terms
+from ridgecli.fitting.uncertainty import STD_ERROR_NOTES
 from ridgecli.model.model import Data, Model
 from ridgecli.options import Options, checked
 from ridgecli.phrases import listed
@@ -36,7 +37,7 @@ class Diagnosis(Result):
 
     @property
     def notes(self) -> list[str]:
-        notes = [note for note in self.model.notes if "no standard errors" not in note]
+        notes = [note for note in self.model.notes if not note.endswith(STD_ERROR_NOTES)]
         if any(judge.fitted.solution.problem.is_sparse for judge in self.judges):
             notes.append("with this many levels, leverages and all that follows from them are estimates")
         return notes

@@ -10,8 +10,9 @@ from ridgecli.fitting.calibration import calibrate
 from ridgecli.fitting.fit import blas_threads_for, fit_all
 from ridgecli.fitting.simulation import with_simulation
 from ridgecli.fitting.terms import read_with_terms
+from ridgecli.model.deferred import Deferred, known
 from ridgecli.model.fit import Fit, Spread, Training
-from ridgecli.model.model import Calibration, Data, Model
+from ridgecli.model.model import Data, Model
 from ridgecli.options import Options, checked
 from ridgecli.phrases import argument
 
@@ -47,7 +48,8 @@ def _fit(data: Data, options: Options, simulate: bool) -> Model:
         with blas_threads_for(table):
             return calibrate(fitted, table.judged())
 
-    return replace(as_model(fits, table), calibration=Calibration(spreads if options.intervals else None))
+    model = as_model(fits, table)
+    return replace(model, spreads=Deferred(spreads)) if options.intervals else model
 
 
 def _is_steady(options: Options) -> bool:
@@ -64,4 +66,5 @@ def as_model(fits: Iterable[Fit], table: TableData) -> Model:
     return Model(
         tuple(fits),
         Training(roles.by, roles.weights, table.separator, table.decimal, table.units, roles.options.na, notes),
+        known(()),
     )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ridgecli.fitting.uncertainty import uncertainty
 from ridgecli.fitting.validation import Validator
 from ridgecli.linalg.refine import estimates
 from ridgecli.linalg.solve import Solution
+from ridgecli.model.deferred import Deferred, known
 from ridgecli.model.fit import Fit, PenaltyUsed, PerTerm, Quality, Validation
 from ridgecli.options import Options
 
@@ -20,7 +22,7 @@ from ridgecli.options import Options
 def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penalty: Penalty, options: Options) -> Fit:
     problem, lam = solution.problem, solution.lam
     found = estimates(solution, dataset.matrix)
-    spread = uncertainty(dataset, solution, found.mse, options.std_errors)
+    work = partial(uncertainty, dataset, solution, found.mse, options.std_errors)
     columns, means = problem.columns, problem.columns.means[:-1].astype(float)
     variance, held_out = float(problem.scales[-1]) ** 2 or np.nan, float(validator.mse(np.array([lam]))[0])
     p = np.nan if options.method == "standard" or options.learns_rates else lam / (1 + lam)
@@ -33,7 +35,6 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
         has_intercept=problem.intercept,
         log_target=options.log_target,
         intercept=found.intercept + 0.0,
-        intercept_std_error=spread.intercept_std_error,
         at_means=float(problem.centres[-1] + (means - problem.centres[:-1]) @ found.coefficients),
         target_range=(float(columns.low[-1]), float(columns.high[-1])),
         penalty=PenaltyUsed(lam, p, np.nan if options.learns_rates else lam * problem.weight, penalty.chosen_by),
@@ -47,12 +48,10 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
             weight=validator.weight,
         ),
         simulation=None,
-        notes=(*penalty.notes, *fit_notes(dataset, solution, rows, held_out, options), *spread.notes),
+        notes=(*penalty.notes, *fit_notes(dataset, solution, rows, held_out, options)),
         design=dataset.design,
         per_term=PerTerm(
             estimates=found.coefficients + 0.0,
-            std_errors=spread.std_errors,
-            vifs=spread.vifs,
             simulated=np.full(problem.terms, np.nan),
             penalties=solution.penalties,
             per_lam=solution.per_lam,
@@ -64,6 +63,8 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
             had_gaps=columns.gap_weight[:-1] > 0,
             nonneg=problem.penalties.nonneg,
         ),
+        # A model without intervals holds no rows, and so can put off nothing.
+        uncertainty=Deferred(work) if options.intervals else known(work()),
         block_scales=scales,
         correlation=refit_correlation(dataset.design, solution, scales),
     )

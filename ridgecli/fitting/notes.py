@@ -8,6 +8,7 @@ import numpy as np
 from ridgecli.arrays import Indices
 from ridgecli.data.dataset import Dataset
 from ridgecli.design.choices import LEAST_ROWS
+from ridgecli.fitting.uncertainty import why_no_std_errors
 from ridgecli.linalg.solve import Solution
 from ridgecli.options import Options
 from ridgecli.phrases import counted, listed
@@ -47,3 +48,5 @@ def fit_notes(
             yield f"{listed(rare)}: many rare levels, shrunk no more than common ones; --auto shrinks each by its rows"
     if math.isnan(held_out_mse):
         yield "too few rows for a validation error"
+    if reason := why_no_std_errors(dataset, problem):
+        yield reason

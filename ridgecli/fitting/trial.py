@@ -91,7 +91,7 @@ class Trial:
         lost = np.flatnonzero(is_lost[problem.active])
         # Holding these terms at zero moves the others along their columns of the inverse.
         assert isinstance(route, InverseSolution)
-        moves = route.inverse[:, lost]
+        moves = route.inverse.root.T @ route.inverse.root[:, lost]
         refitted = route.coefficients - moves @ np.linalg.solve(moves[lost], route.coefficients[lost])
         errors = [
             self._errors(problem.in_data_units(own[:, None])[:, 0], rows) for own in (refitted, route.coefficients)

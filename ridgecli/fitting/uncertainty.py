@@ -1,25 +1,39 @@
 """Standard errors, where they can be right, and otherwise the reason that there are none."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ridgecli.arrays import Indices, Vector
 from ridgecli.data.dataset import Dataset
+from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.route import DirectRoute
 from ridgecli.linalg.solve import Solution
+from ridgecli.model.fit import Uncertainty
+
+MANY_LEVELS_NOTE = "with this many levels there are no standard errors, and df is estimated by seeded random probes"
+GAPS_NOTE = "no standard errors: they would hide the bias from filled gaps (--missing drop has them)"
+WEIGHTS_NOTE = "no standard errors: under unequal weights they need the rows (--cv loo keeps them)"
+STD_ERROR_NOTES = (MANY_LEVELS_NOTE, GAPS_NOTE, WEIGHTS_NOTE)
 
 
-class Uncertainty(NamedTuple):
-    std_errors: Vector
-    intercept_std_error: float
-    vifs: Vector
-    notes: tuple[str, ...] = ()
+def why_no_std_errors(dataset: Dataset, problem: Problem) -> str | None:
+    """Under a sign constraint there are none either, which needs no note."""
+    if problem.is_sparse:
+        return MANY_LEVELS_NOTE
+    if problem.penalties.nonneg.any():
+        return None
+    if problem.columns.gap_weight[problem.active].any():
+        return GAPS_NOTE
+    return WEIGHTS_NOTE if problem.shares is None and not _has_equal_weights(dataset) else None
+
+
+def _has_equal_weights(dataset: Dataset) -> bool:
+    return math.isclose(dataset.effective_rows, dataset.problem.rows, rel_tol=1e-9)
 
 
 def uncertainty(dataset: Dataset, solution: Solution, mse: float, count: int | None) -> Uncertainty:
-    """With a `count`, only that many of the largest terms need them. On a wide table they cost more than the fit."""
+    """With a `count`, only that many of the largest terms need them."""
     wanted = _largest(np.abs(solution.coefficients[solution.problem.active]), count)
     terms = solution.problem.active[wanted]
     if (distinct := dataset.for_validation).problem.rows <= 0.9 * solution.problem.rows:
@@ -28,28 +42,21 @@ def uncertainty(dataset: Dataset, solution: Solution, mse: float, count: int | N
         solution = Solution(distinct.problem.with_penalties(solution.problem.penalties), solution.lam, solution.per_lam)
     problem = solution.problem
     std_errors, vifs = np.full((2, problem.terms), np.nan)
-    if problem.is_sparse:
-        note = "with this many levels there are no standard errors, and df is estimated by seeded random probes"
-        return Uncertainty(std_errors, np.nan, vifs, (note,))
+    # Under a sign constraint the estimates are not linear in the target, and no formula holds.
+    if problem.is_sparse or problem.penalties.nonneg.any():
+        return Uncertainty(np.nan, std_errors, vifs)
     route = solution.direct
-    if problem.penalties.nonneg.any():
-        # The estimates are not linear in the target, and no formula holds.
-        return Uncertainty(std_errors, np.nan, vifs)
     vifs[terms] = route.inflation(wanted)
-    if problem.columns.gap_weight[problem.active].any():
-        note = "no standard errors: they would hide the bias from filled gaps (--missing drop has them)"
-        return Uncertainty(std_errors, np.nan, vifs, (note,))
+    if why_no_std_errors(dataset, problem):
+        return Uncertainty(np.nan, std_errors, vifs)
     scales = problem.scales[problem.active]
     centres = problem.centres[problem.active].astype(float) / scales
-    if math.isclose(dataset.effective_rows, problem.rows, rel_tol=1e-9):
+    if _has_equal_weights(dataset):
         slopes, intercept = _classical(route, mse, vifs[problem.active], centres)
-    elif problem.shares is not None:
-        slopes, intercept = _sandwich(route, centres)
     else:
-        note = "no standard errors: under unequal weights they need the rows (--cv loo keeps them)"
-        return Uncertainty(std_errors, np.nan, vifs, (note,))
+        slopes, intercept = _sandwich(route, centres)
     std_errors[problem.active] = slopes / scales
-    return Uncertainty(std_errors, intercept if problem.intercept else np.nan, vifs)
+    return Uncertainty(intercept if problem.intercept else np.nan, std_errors, vifs)
 
 
 def _largest(sizes: Vector, count: int | None) -> Indices | slice:

@@ -1,9 +1,12 @@
 """Ridge at one penalty when terms outnumber rows."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ridgecli.arrays import Indices, Matrix, Vector
-from ridgecli.linalg.inverse import BAND, held_out_residuals, penalised_inverse
+from ridgecli.linalg.cholesky import BAND, Inverse
+from ridgecli.linalg.inverse import held_out_residuals
 from ridgecli.linalg.problem import Problem
 
 
@@ -17,48 +20,58 @@ class DualSolution:
         scaled = self.terms if uniform else self.terms / np.sqrt(penalties)
         kernel = scaled @ scaled.T
         kernel /= penalties[0] if uniform else 1
-        # I − H, apart from the intercept's direction, which is made to vanish here and not by a subtraction later.
-        ones = np.sqrt(problem.base_leverage)
-        self.inverse = penalised_inverse(kernel, np.ones(len(kernel)))
-        along = self.inverse @ ones
-        for start in range(0, len(ones), BAND):
-            self.inverse[start : start + BAND] -= np.outer(along[start : start + BAND], ones)
-        self.residuals = self.inverse @ target
+        self._inverse, self._ones = Inverse(kernel, 1.0), np.sqrt(problem.base_leverage)
+        self._along = self._inverse.times(self._ones)
+        self._slack = self._inverse.diagonal() - self._along * self._ones
+        self.residuals = self._residuals_of(target)
         self.coefficients: Vector = self.residuals @ self.terms / penalties
         self.mse = float(self.residuals @ self.residuals)
-        self.residual_df = float(self.inverse.trace())
+        self.residual_df = float(self._slack.sum())
         self.df = problem.free_rows - self.residual_df
         if self.df < problem.free_rows / 100:
             # Under a large penalty that difference cancels.
             self.df = float(self.term_df().sum())
 
+    def _residuals_of(self, target: Vector) -> Vector:
+        return self._inverse.times(target) - self._along * (self._ones @ target)
+
+    @cached_property
+    def residual_maker(self) -> Matrix:
+        """I − H. The intercept's direction is made to vanish here, and not by a subtraction later."""
+        matrix = self._inverse.matrix()
+        for start in range(0, len(matrix), BAND):
+            matrix[start : start + BAND] -= np.outer(self._along[start : start + BAND], self._ones)
+        return matrix
+
     def term_df(self) -> Vector:
-        df: Vector = np.einsum("ij,ij->j", self.inverse @ self.terms, self.terms) / self.penalties
+        df: Vector = np.einsum("ij,ij->j", self.residual_maker @ self.terms, self.terms) / self.penalties
         return df
 
     def error_df(self) -> float:
-        return float(np.einsum("ij,ij->", self.inverse, self.inverse))
+        return float(np.einsum("ij,ij->", self.residual_maker, self.residual_maker))
 
     def inflation(self, terms: Indices | slice) -> Vector:
-        response, penalties = self.terms[:, terms].T @ self.inverse, self.penalties[terms]
+        response, penalties = self.terms[:, terms].T @ self.residual_maker, self.penalties[terms]
         inflation: Vector = np.einsum("ij,ij->i", response, response) / penalties / penalties
         return inflation
 
     def variance_along(self, direction: Vector) -> float:
-        return float(np.square(self.inverse @ (self.terms @ (direction / self.penalties))).sum())
+        return float(np.square(self._residuals_of(self.terms @ (direction / self.penalties))).sum())
 
     def quadratic(self, rows: Matrix) -> Vector:
         kernel = (scaled := rows / self.penalties) @ self.terms.T
-        forms: Vector = np.einsum("ij,ij->i", scaled, rows) - np.einsum("ij,ij->i", kernel @ self.inverse, kernel)
+        forms: Vector = np.einsum("ij,ij->i", scaled, rows) - np.einsum(
+            "ij,ij->i", kernel @ self.residual_maker, kernel
+        )
         return forms
 
     def leave_one_out(self) -> Vector:
-        return held_out_residuals(self.residuals, self.inverse.diagonal())
+        return held_out_residuals(self.residuals, self._slack)
 
     def response(self) -> Matrix:
-        response: Matrix = self.terms.T @ self.inverse / self.penalties[:, None]
+        response: Matrix = self.terms.T @ self.residual_maker / self.penalties[:, None]
         return response
 
     def step(self, gradient: Vector) -> Vector:
         scaled = gradient / self.penalties
-        return scaled - self.inverse @ (self.terms @ scaled) @ self.terms / self.penalties
+        return scaled - self._residuals_of(self.terms @ scaled) @ self.terms / self.penalties

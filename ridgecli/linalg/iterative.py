@@ -8,7 +8,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.errors import DataError
-from ridgecli.linalg.inverse import LEAST_LEARNED_PENALTY, penalised_inverse
+from ridgecli.linalg.cholesky import Inverse
+from ridgecli.linalg.inverse import LEAST_LEARNED_PENALTY
 from ridgecli.linalg.problem import Problem
 from ridgecli.moments.sparse import SparseProducts
 
@@ -31,7 +32,7 @@ class IterativeSolution:
         # The preconditioner M is exact among the few dense terms, and diagonal over the rest.
         self.few, among_few = self.products.dense_part()
         self.diagonal = 1 / (1 + penalties)
-        self.few_inverse = penalised_inverse(among_few, np.maximum(penalties[self.few], LEAST_LEARNED_PENALTY))
+        self.few_inverse = Inverse(among_few, np.maximum(penalties[self.few], LEAST_LEARNED_PENALTY)).matrix()
         self.diagonal[self.few] = self.few_inverse.diagonal()
         # As λ falls, M alone settles the ties among collinear terms, so it must be the method's own diagonal.
         self._ties = None
@@ -105,6 +106,4 @@ class IterativeSolution:
         _, own, among_few = np.intersect1d(terms, problem.active[self.few], True, return_indices=True)
         rows = deviations[:, own] / problem.scales[terms[own]]
         gram = self.products.dense_part()[1][np.ix_(among_few, among_few)]
-        inverse = penalised_inverse(gram, np.maximum(self.penalties[self.few][among_few], LEAST_LEARNED_PENALTY))
-        forms: Vector = np.einsum("ij,ij->i", rows @ inverse, rows)
-        return forms
+        return Inverse(gram, np.maximum(self.penalties[self.few][among_few], LEAST_LEARNED_PENALTY)).quadratic(rows)

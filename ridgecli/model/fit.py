@@ -8,6 +8,7 @@ import numpy as np
 
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.design.design import Design
+from ridgecli.model.deferred import Deferred
 
 INTERCEPT = "(intercept)"
 MOST_TERMS_WITH_CORRELATION = 1_000
@@ -87,10 +88,15 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class PerTerm:
-    estimates: Vector
+class Uncertainty:
+    intercept_std_error: float
     std_errors: Vector
     vifs: Vector
+
+
+@dataclass(frozen=True)
+class PerTerm:
+    estimates: Vector
     simulated: Vector
     penalties: Vector  # on the diagonal of the correlation matrix
     per_lam: Vector  # what λ = 1 would add, which settles ties among collinear terms at λ = 0
@@ -112,7 +118,6 @@ class Fit:
     has_intercept: bool
     log_target: bool
     intercept: float
-    intercept_std_error: float
     at_means: float  # the prediction for an average row
     target_range: tuple[float, float]  # on the scale of the fit
     penalty: PenaltyUsed
@@ -122,11 +127,16 @@ class Fit:
     notes: tuple[str, ...]
     design: Design = field(repr=False)
     per_term: PerTerm = field(repr=False)
+    uncertainty: Deferred[Uncertainty] = field(repr=False)  # on a wide table it costs more than the fit
     block_scales: Vector = field(repr=False)  # the standard deviation of each derived block's effect
     # Of the `refit_terms` that vary, bordered by their covariance with the target.
     correlation: Matrix | None = field(repr=False)
     effects: tuple[Effect, ...] = ()  # in the order of the design's, if derived terms were asked for
     is_pooled: bool = False  # what would give a row away has been taken out
+
+    @property
+    def intercept_std_error(self) -> float:
+        return self.uncertainty.get().intercept_std_error
 
     @property
     def standardized(self) -> Vector:
@@ -170,14 +180,14 @@ class Fit:
 
     def columns(self) -> dict[str, Any]:
         """The table of terms, column by column, without the intercept."""
-        per_term = self.per_term
+        per_term, uncertainty = self.per_term, self.uncertainty.get()
         columns = {
             "term": self.design.names,
             "estimate": per_term.estimates,
             "standardized": self.standardized,
             "p": per_term.penalties / (1 + per_term.penalties),
-            "std_error": per_term.std_errors,
-            "vif": per_term.vifs,
+            "std_error": uncertainty.std_errors,
+            "vif": uncertainty.vifs,
         }
         return columns | ({"simulated": per_term.simulated} if self.simulation else {})
 

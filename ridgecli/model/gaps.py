@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
-from ridgecli.linalg.inverse import penalised_inverse
+from ridgecli.linalg.cholesky import Inverse
 from ridgecli.linalg.reweighing import null_response
 from ridgecli.model.fit import Fit
 from ridgecli.moments.cross_products import significant_eigenpairs, well_conditioned
@@ -31,7 +31,7 @@ class Refitter:
         system = (fit.correlation[:-1, :-1] + np.diag(penalties)) / units / units[:, None]
         self.nulls: tuple[Matrix, Matrix] | None = None
         if well_conditioned(system, least=1e-10):
-            self.inverse = penalised_inverse(system.copy(), np.zeros(len(system)))
+            self.inverse = Inverse(system.copy(), 0).matrix()
         else:
             self._pseudo_invert(system, per_term.per_lam[self.varies] / units**2)
         fitted = per_term.estimates[self.varies] * self.scales

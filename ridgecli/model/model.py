@@ -3,8 +3,8 @@
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -13,6 +13,7 @@ import numpy as np
 from ridgecli.checks import require
 from ridgecli.errors import DataError
 from ridgecli.model import saved
+from ridgecli.model.deferred import Deferred, known
 from ridgecli.model.fit import Fit, PenaltyUsed, Quality, Spread, Training, Validation
 from ridgecli.options import Options, checked
 from ridgecli.phrases import counted
@@ -37,27 +38,11 @@ class PredictionNote(UserWarning):
     """What the command would print as a note: gaps, new levels, inputs far outside the training range."""
 
 
-class Calibration:
-    def __init__(self, work: Callable[[], Sequence[Spread]] | None = None, spreads: Sequence[Spread] = ()) -> None:
-        self._work, self._spreads = work, spreads
-
-    @property
-    def spreads(self) -> Sequence[Spread]:
-        """Once they are known, the training rows that `work` held are let go."""
-        if work := self._work:
-            self._spreads, self._work = work(), None
-        return self._spreads
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Calibration, (None, self.spreads)
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(Result):
     fits: tuple[Fit, ...]  # one per target and group, and in a comparison per method too
     training: Training
-    # What intervals need, for each fit. It takes time, so it is worked out when it is first wanted.
-    calibration: Calibration = field(default_factory=Calibration)
+    spreads: Deferred[Sequence[Spread]]  # what intervals need, for each fit; empty if the model has none
 
     @property
     def coefficients(self) -> "pd.DataFrame":
@@ -190,7 +175,7 @@ class Model(Result):
 
         self.refuse_comparison(command)
         options = Options(**checked(Options, command, keywords))
-        spreads = self.calibration.spreads if options.interval else ()
+        spreads = self.spreads.get() if options.interval else ()
         if options.interval and not spreads:
             message = "this model has no intervals: it is of format version 1, or was fitted with intervals=False"
             raise DataError(message, "fit and save it again")
@@ -198,7 +183,7 @@ class Model(Result):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self.refuse_comparison("be saved")
-        saved.save(self.fits, self.calibration.spreads, self.training, path)
+        saved.save(self.fits, self.spreads.get(), self.training, path)
 
     def refuse_comparison(self, action: str) -> None:
         require(
@@ -209,7 +194,7 @@ class Model(Result):
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `save` or `ridgecli fit --save` wrote."""
     fits, spreads, training = saved.load(path)
-    return Model(fits, training, Calibration(spreads=spreads))
+    return Model(fits, training, known(spreads))
 
 
 def rows_as_frame(prediction: "Prediction", data: Data) -> "pd.DataFrame":

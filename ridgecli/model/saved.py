@@ -14,7 +14,19 @@ from ridgecli.design.saved import dump_design, load_design
 from ridgecli.documents import expect, number, packed, plain, texts, typed, vector
 from ridgecli.errors import DataError
 from ridgecli.files import replacing
-from ridgecli.model.fit import Effect, Fit, PenaltyUsed, PerTerm, Quality, Simulation, Spread, Training, Validation
+from ridgecli.model.deferred import known
+from ridgecli.model.fit import (
+    Effect,
+    Fit,
+    PenaltyUsed,
+    PerTerm,
+    Quality,
+    Simulation,
+    Spread,
+    Training,
+    Uncertainty,
+    Validation,
+)
 from ridgecli.model.intervals import STEPS
 from ridgecli.model.migrations import MIGRATIONS
 from ridgecli.model.privacy import without_single_rows
@@ -149,7 +161,7 @@ def _dump_fit(fit: Fit) -> dict[str, Any]:
         "notes": fit.notes,
         "is_pooled": fit.is_pooled,
         "design": dump_design(fit.design),
-        "per_term": _dump_per_term(fit.per_term),
+        "per_term": _dump_per_term(fit.per_term, fit.uncertainty.get()),
         "effects": [_object(df=effect.df, p=effect.p, importance=effect.importance) for effect in fit.effects],
         "block_scales": fit.block_scales.tolist(),
         "correlation": None if fit.correlation is None else fit.correlation[np.tri(len(fit.correlation)) > 0].tolist(),
@@ -168,7 +180,6 @@ def _load_fit(record: Any) -> Fit:
         has_intercept=typed(record["has_intercept"], bool),
         log_target=typed(record["log_target"], bool),
         intercept=number(record["intercept"]),
-        intercept_std_error=number(record["intercept_std_error"]),
         at_means=number(record["at_means"]),
         target_range=(number(record["target_range"][0]), number(record["target_range"][1])),
         penalty=PenaltyUsed(
@@ -189,6 +200,7 @@ def _load_fit(record: Any) -> Fit:
         is_pooled=typed(record["is_pooled"], bool),
         design=design,
         per_term=per_term,
+        uncertainty=known(_load_uncertainty(record, design.terms)),
         effects=tuple(
             Effect(number(own["df"]), number(own["p"]), number(own["importance"])) for own in record["effects"]
         ),
@@ -220,11 +232,11 @@ def _load_simulation(record: Any) -> Simulation:
     )
 
 
-def _dump_per_term(terms: PerTerm) -> dict[str, Any]:
+def _dump_per_term(terms: PerTerm, uncertainty: Uncertainty) -> dict[str, Any]:
     return _arrays(
         estimates=terms.estimates,
-        std_errors=terms.std_errors,
-        vifs=terms.vifs,
+        std_errors=uncertainty.std_errors,
+        vifs=uncertainty.vifs,
         simulated=terms.simulated,
         penalties=terms.penalties,
         per_lam=terms.per_lam,
@@ -241,8 +253,6 @@ def _dump_per_term(terms: PerTerm) -> dict[str, Any]:
 def _load_per_term(record: Any, size: int) -> PerTerm:
     terms = PerTerm(
         estimates=vector(record, "estimates", size),
-        std_errors=vector(record, "std_errors", size, complete=False),
-        vifs=vector(record, "vifs", size, complete=False),
         simulated=vector(record, "simulated", size, complete=False),
         penalties=vector(record, "penalties", size),
         per_lam=vector(record, "per_lam", size),
@@ -256,6 +266,14 @@ def _load_per_term(record: Any, size: int) -> PerTerm:
     )
     expect(min(terms.scales.min(), terms.penalties.min(), terms.per_lam.min()) >= 0, "a scale or a penalty is negative")
     return terms
+
+
+def _load_uncertainty(record: Any, size: int) -> Uncertainty:
+    return Uncertainty(
+        intercept_std_error=number(record["intercept_std_error"]),
+        std_errors=vector(record["per_term"], "std_errors", size, complete=False),
+        vifs=vector(record["per_term"], "vifs", size, complete=False),
+    )
 
 
 def _load_correlation(record: Any, size: int) -> Matrix | None:

@@ -131,7 +131,7 @@ def _pooled(model: Model) -> Iterator[Section]:
 
 
 def _shows_std_errors(fit: Fit) -> bool:
-    return not fit.simulation and not fit.effects and bool(np.isfinite(fit.per_term.std_errors).any())
+    return not fit.simulation and not fit.effects and bool(np.isfinite(fit.uncertainty.get().std_errors).any())
 
 
 def _term_columns(fit: Fit, shown: Indices, view: View) -> Sequence[Column]:

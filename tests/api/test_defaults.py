@@ -188,5 +188,5 @@ def test_standard_errors_of_the_largest_terms_alone_are_the_same(rows, lam):
     frame = numbers_frame(3, rows, 12)
     whole, some = (ridgecli.fit(frame, lam=lam, std_errors=count).fits[0] for count in (None, 3))
     largest = np.argsort(-np.abs(whole.standardized))[:3]
-    assert set(np.flatnonzero(np.isfinite(some.per_term.std_errors))) == set(largest)
-    assert_allclose(some.per_term.std_errors[largest], whole.per_term.std_errors[largest])
+    assert set(np.flatnonzero(np.isfinite(some.uncertainty.get().std_errors))) == set(largest)
+    assert_allclose(some.uncertainty.get().std_errors[largest], whole.uncertainty.get().std_errors[largest])

@@ -71,7 +71,7 @@ def test_sign_constraints_equal_scipy(seed, lam, route):
     expected = lsq_linear(rows, np.append((y - y.mean()) / np.sqrt(40), np.zeros(8)), bounds, "bvls", tol=1e-14).x
     assert_allclose(line(model)[1:], expected, atol=1e-10)
     assert any("held at zero" in note for note in model.notes) == (np.abs(expected) < 1e-12).any()
-    assert (model.validation.scheme, np.isnan(model.fits[0].per_term.std_errors).all()) == ("kfold", True)
+    assert (model.validation.scheme, np.isnan(model.fits[0].uncertainty.get().std_errors).all()) == ("kfold", True)
 
 
 def test_each_target_and_group_equals_its_own_fit(route):

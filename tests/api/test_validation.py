@@ -59,10 +59,10 @@ def test_gcv_df_vif_and_standard_errors_follow_their_definitions(table, lam, rou
     assert_allclose(
         [fit.quality.df, fit.validation.rmse], [np.trace(hat), np.sqrt(sse * n) / np.trace(leftover)], rtol=1e-5
     )
-    assert_allclose(fit.per_term.vifs, (spread**2).sum(axis=1) * n * variances(X), rtol=1e-7)
+    assert_allclose(fit.uncertainty.get().vifs, (spread**2).sum(axis=1) * n * variances(X), rtol=1e-7)
     if fit.per_term.had_gaps.any():
         noise = np.nan
-    assert_allclose(fit.per_term.std_errors, np.sqrt(noise * (spread**2).sum(axis=1)), rtol=1e-5)
+    assert_allclose(fit.uncertainty.get().std_errors, np.sqrt(noise * (spread**2).sum(axis=1)), rtol=1e-5)
     assert fit.intercept_std_error == pytest.approx(
         np.sqrt(noise * np.sum((1 / n - X.mean(axis=0) @ spread) ** 2)), rel=1e-5, nan_ok=True
     )

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ridgecli
 from ridgecli import correlation_ridge, dropout_regression, standard_ridge
-from ridgecli.linalg import inverse
+from ridgecli.linalg import cholesky
 from tests.helpers import arrays
 from tests.oracles import enumerate_masks, exact_ridge
 
@@ -28,7 +28,7 @@ def test_solvers_equal_exact_fractions(shape, lam, standard, intercept):
 @pytest.mark.parametrize("lam", [1e-5, 0.5])
 @pytest.mark.parametrize("large_matrix", [1, 10_000])
 def test_solvers_equal_scikit_learn(shape, lam, large_matrix, monkeypatch):
-    monkeypatch.setattr(inverse, "LARGE_MATRIX", large_matrix)
+    monkeypatch.setattr(cholesky, "LARGE_MATRIX", large_matrix)
     X, y = arrays(2, *shape)
     peer, scaler = Ridge(lam * len(y), solver="svd"), StandardScaler().fit(X)
     assert_allclose(standard_ridge(X, y, lam).coefficients, peer.fit(X, y).coef_, rtol=1e-7)
