@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -37,6 +38,12 @@ class Workers:
         self.blas_limit.close()
         yield
         self.blas_limit.enter_context(single_threaded_blas())
+
+    def read(self, function: Callable[[Item], Result], pieces: Iterable[Item]) -> Iterator[Result]:
+        """As `map`. A table's first piece is already parsed, and is often its only one, so it starts no thread."""
+        rest = iter(pieces)
+        yield from map(function, islice(rest, 1))
+        yield from self.map(function, rest, ahead=2)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 1) -> Iterator[Result]:
         """Apply `function` to each item, with at most `ahead` items per thread waiting."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import settle_features
-from ridgecli.data.limits import check_ids
+from ridgecli.data.limits import check_ids, check_none_let_go
 from ridgecli.data.notes import mark_notes
 from ridgecli.data.read import open_table, until_settled
 from ridgecli.data.refusals import gap_code_suspects
@@ -62,6 +62,7 @@ def _describe(data: Data, given: Options, pipes: Pipes, repeating: frozenset[str
     with open_table(data, given, pipes) as table, start_workers(given.threads) as workers:
         roles = assign_roles(table, given, need_target=False, repeating=repeating)
         deque(scan(table, roles, counts, workers, strict=False), maxlen=0)
+    check_none_let_go(counts)
     design, left_out, _ = settle_features(roles, counts)
     check_ids(roles, left_out)
     numbers = set(design.numbers)
@@ -81,7 +82,7 @@ def _describe(data: Data, given: Options, pipes: Pipes, repeating: frozenset[str
                 detail = listed(sorted(shown.get(level, level) for level in text.levels.names if level != MISSING), 3)
                 if text.overflowed:
                     terms, detail = round(text.distinct), "levels counted to about 2%"
-                if text.distinct > MOST_LEVELS:
+                if text.is_past_limit:
                     role, detail = "error", f"over {MOST_LEVELS:,} levels"
         if name in counts.faults:
             role, detail = "error", counts.faults[name].message

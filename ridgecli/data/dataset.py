@@ -50,6 +50,7 @@ class Scope(NamedTuple):
 class Dataset(Protocol):
     scope: Scope
     design: Design
+    has_rows: bool  # in memory or on disk
 
     @property
     def matrix(self) -> Callable[[], Matrix] | None:
@@ -78,6 +79,8 @@ class Dataset(Protocol):
 
 
 class KeptRows:
+    has_rows = True
+
     def __init__(self, scope: Scope, design: Design, batch: Batch) -> None:
         self.scope, self.batch = scope, batch
         weights = batch.weights_or_ones
@@ -144,6 +147,7 @@ class Summaries:
     def __init__(self, scope: Scope, design: Design, parts: Mapping[int, Summary], spool: Spool | None) -> None:
         """`parts` has one summary per fold, in order."""
         self.scope, self.parts, self.spool = scope, parts, spool
+        self.has_rows = spool is not None
         self._whole = merge(list(parts.values()))
         self.design = design.closed({name: own.levels for name, own in self._whole.levels.columns.items()})
         self._covariance: Callable[..., tuple[ColumnMoments, Products]] = (

@@ -31,7 +31,12 @@ def provisional_design(roles: ColumnRoles, derived: Sequence[Block]) -> Design:
 def settle_features(roles: ColumnRoles, counts: ReadCounts) -> Features:
     blocks: list[Block] = []
     left_out, terms = dict(roles.left_out), 0
+    is_in_doubt = {*counts.findings, *counts.texts, *roles.doubtful, *roles.asked.logs, *roles.dates}
     for name, column in roles.features.items():
+        if name not in is_in_doubt:
+            blocks.append(Number(name))
+            terms += 1
+            continue
         kind = counts.findings[name].column.kind if name in counts.findings else column.kind
         text = counts.texts.get(name)
         reason = NAMES if kind is Kind.TEXT and text is not None and text.names_rows else _REASONS.get(kind)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.roles import ColumnRoles
-from ridgecli.data.tallies import MOST_LEVELS, LevelCounts
+from ridgecli.data.tallies import ESTIMATE_MARGIN, MOST_LEVELS, LevelCounts
 from ridgecli.design.cells import Cells
 from ridgecli.design.choices import LEAST_ROWS
 from ridgecli.design.design import MANY_LEVELS, Design
@@ -37,12 +37,17 @@ class ReadAgain(Exception):
         self.columns = frozenset(columns)
 
 
-def check_none_let_go(counts: ReadCounts, margin: float = 1) -> None:
-    """Before the end, the `margin` spares a new reading to a column that stays near the line."""
-    if any(text.was_let_go_too_soon and 2 * margin * text.distinct <= text.filled for text in counts.texts.values()):
+def check_none_let_go(counts: ReadCounts, at_the_end: bool = True) -> None:
+    """Before the end, a column that stays near the line is spared a new reading."""
+    doubtful = (text for text in counts.texts.values() if text.was_let_go_too_soon)
+    if any(at_the_end or 2 * ESTIMATE_MARGIN * text.distinct <= text.filled for text in doubtful):
         # Any other that has repeats at all is taken along, or it might cost yet another reading.
         raise ReadAgain(
-            [name for name, text in counts.texts.items() if text.overflowed and text.distinct < 0.9 * text.filled]
+            [
+                name
+                for name, text in counts.texts.items()
+                if text.was_let_go_too_soon or (text.overflowed and text.distinct < 0.9 * text.filled)
+            ]
         )
 
 
@@ -96,8 +101,9 @@ def too_many_levels(name: str) -> DataError:
 def check_terms(roles: ColumnRoles, counts: ReadCounts, rows: int, numbers: int, used: Collection[str]) -> None:
     """`used` has the text columns that count, besides those that have too many levels to be let go."""
     for name, text in counts.texts.items():
-        is_past_limit = max(text.distinct, len(text)) > MOST_LEVELS
-        if text.overflowed and (name in used or (is_past_limit and 2.2 * text.distinct < text.filled)):
+        if text.overflowed and (
+            name in used or (text.is_past_limit and 2 * ESTIMATE_MARGIN * text.distinct < text.filled)
+        ):
             raise too_many_levels(name)
     if MOST_TERMS < numbers < rows:
         message = f"the table has {numbers:,} number columns and more rows than that, where the limit is {MOST_TERMS:,}"

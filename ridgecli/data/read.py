@@ -85,6 +85,7 @@ class _Rows(NamedTuple):
     derived: Sequence[Block] = ()
     spool: Spool | None = None
     judged: Sampler | Spool | None = None
+    features: Features | None = None  # if they are settled and checked already
 
 
 def read(data: Any, options: Options, needs: Needs) -> TableData:
@@ -117,8 +118,8 @@ def _read(data: Any, options: Options, needs: Needs, pipes: Pipes, repeating: fr
             roles = replace(roles, kept=tuple(table.names.names[at] for at in table.names.many(options.keep, "--keep")))
         check_size_early(table, roles)
         read_rows = _read_on_cluster if options.scheduler else _read_here
-        counts, rows, derived, spool, judged = read_rows(table, roles, needs, workers)
-    features = _checked_features(table, roles, counts, needs)
+        counts, rows, derived, spool, judged, settled = read_rows(table, roles, needs, workers)
+    features = settled or _checked_features(table, roles, counts, needs)
     design = Design([*features.design.blocks, *derived]) if derived else features.design
     scheme, terms = choose_scheme(options, rows_are_kept=isinstance(rows, Batch)), features.terms + design.basis_terms
     if isinstance(rows, Batch):
@@ -200,7 +201,7 @@ def _read_here(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers)
         features = _checked_features(table, roles, counts, needs)
         held = deque([Batch.join(held).without(features.left_out)])
         if scheme.name == "loo" or _is_worth_keeping(held[0], features, Design(derived)):
-            return _Rows(counts, held[0], derived)
+            return _Rows(counts, held[0], derived, features=features)
     if held and scheme.folds > MOST_STREAMED_FOLDS:
         message = f"--cv {scheme.folds} is more folds than the {MOST_STREAMED_FOLDS:,} that a table this large can have"
         raise DataError(message, "use fewer, or --cv loo")

@@ -1,5 +1,6 @@
 """What makes a table unfit to use, where that shows only once all of it is read."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -51,7 +52,7 @@ def gap_code_suspects(roles: ColumnRoles, counts: ReadCounts) -> Iterator[tuple[
 
 def check_names(design: Design) -> None:
     """Only a column whose own name looks like a term's can give two terms one name."""
-    if any(mark in name for name in (*design.numbers, *design.texts) for mark in "=:~("):
+    if re.search("[=:~(]", "".join((*design.numbers, *design.texts))):
         for name, count in Counter([*design.names, "(intercept)"]).most_common(1):
             if count > 1:
                 raise DataError(f"two terms would both be called {quoted(name)}", "rename the column of that name")

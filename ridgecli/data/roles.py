@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ridgecli.data.asked import AskedTerms, asked_terms
+from ridgecli.data.tallies import LONG_CELLS_IN_DOUBT, seem_to_name_rows
 from ridgecli.errors import DataError, UsageError
 from ridgecli.options import Options
 from ridgecli.phrases import flag, listed, quoted
@@ -19,7 +20,7 @@ from ridgecli.tables.names import Names
 from ridgecli.tables.table import Table, is_unnamed
 from ridgecli.tables.values.dates import are_date_numbers, date_formats
 from ridgecli.tables.values.decoder import Selection, not_a_number
-from ridgecli.tables.values.kinds import Column, cell_error, date_format
+from ridgecli.tables.values.kinds import Column, cell_error, check_one_format, date_format
 from ridgecli.tables.values.numbers import read_numbers
 
 INDEX, DATES, EMPTY, NAMES, NESTED = "row index", "dates or times", "empty", "names the rows", "lists or bytes"
@@ -55,6 +56,7 @@ class ColumnRoles:
     numeric: frozenset[str] = frozenset()  # numbers, whatever they look like
     codes: tuple[str, ...] = ()  # features that are written as numbers, and taken as levels
     repeating: frozenset[str] = frozenset()  # columns that an earlier reading showed not to name or count the rows
+    likely_names: frozenset[str] = frozenset()  # text columns that are only counted, unless they turn out to repeat
     doubtful_ids: frozenset[str] = frozenset()  # those of `doubtful` that are codes, unless they count the rows
     kept: tuple[str, ...] | None = None  # if rows are to be shown, the columns that are copied beside their lines
     asked: AskedTerms = field(default_factory=AskedTerms)
@@ -152,6 +154,7 @@ def assign_roles(
     names.check_unique(at for at, name in enumerate(names.names) if name in features or name in taken)
     for target in targets:
         _check_target(target, columns[target], table.first.name)
+    texts = [name for name, column in features.items() if column.kind is Kind.TEXT]
     return ColumnRoles(
         options,
         tuple(targets),
@@ -168,12 +171,9 @@ def assign_roles(
         booleans=frozenset(target for target in targets if columns[target].boolean),
         allowed=None if options.features or not with_features else names.names,
         numeric=frozenset(numeric),
-        codes=tuple(
-            name
-            for name, column in features.items()
-            if name in codes and name not in as_text and column.kind is Kind.TEXT
-        ),
+        codes=tuple(name for name in texts if name in codes and name not in as_text),
         repeating=repeating,
+        likely_names=_likely_names(table, [name for name in texts if name not in named and name not in repeating]),
         doubtful_ids=frozenset(name for name in codes if doubtful.get(name) == INDEX),
         asked=asked,
         dates=dates,
@@ -187,6 +187,14 @@ def _codes(table: Table, names: list[str]) -> set[str]:
         return set()
     padded = table.first.head.have_leading_zeros(np.array([table.names.find(name)[0] for name in dict.fromkeys(whole)]))
     return {*compress(dict.fromkeys(whole), padded), *filter(_CALLED_ID.search, whole)}
+
+
+def _likely_names(table: Table, texts: list[str]) -> frozenset[str]:
+    """No guess is made about an input that could not be read again."""
+    if table.pipes.is_spent or table.first.head.rows <= LONG_CELLS_IN_DOUBT:
+        return frozenset()
+    head = table.first.head
+    return frozenset(name for name in texts if seem_to_name_rows(head.texts(np.array(table.names.find(name)[:1]))))
 
 
 def _dates(table: Table, asked: AskedTerms, available: list[str]) -> dict[str, str]:
@@ -308,9 +316,5 @@ def _time_format(table: Table, name: str) -> str | None:
     dates = arrow.distinct(cells)[0]
     dates = arrow.take(dates, np.flatnonzero(~arrow.matches(dates, ""))[:5000])
     formats = date_formats(dates) if len(dates) else ["mixed"]
-    if len(formats) > 1:
-        message = (
-            f"{table.first.name}, column {quoted(name)}: {listed(dates[:2].to_pylist())} could be day or month first"
-        )
-        raise DataError(message, "write the dates as 2024-01-31")
+    check_one_format(formats, table.first.head, name, dates)
     return formats[0]

@@ -15,7 +15,7 @@ from ridgecli.data.counts import ReadCounts
 from ridgecli.data.gap_codes import Extremes
 from ridgecli.data.limits import check_none_let_go, check_terms_so_far
 from ridgecli.data.roles import ColumnRoles
-from ridgecli.data.tallies import LEVELS_IN_DOUBT, MOST_LEVELS, LevelCounts, NumberRange, smallest_hashes
+from ridgecli.data.tallies import LEVELS_IN_DOUBT, MOST_LEVELS, LevelCounts, NumberRange, filled_and_hashes
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.parallel import Workers
 from ridgecli.phrases import argument
@@ -27,7 +27,7 @@ from ridgecli.tables.values.dates import seconds
 from ridgecli.tables.values.decoder import Decoded
 from ridgecli.tables.values.identity import Identity, identity, remembered
 from ridgecli.tables.values.labels import Labels
-from ridgecli.tables.values.lookup import Found, Lookup
+from ridgecli.tables.values.lookup import Found
 
 
 class _Cells(NamedTuple):
@@ -49,21 +49,23 @@ def scan(
 ) -> Iterator[Batch]:
     """One pass over the table, in order, with `counts` kept up to date."""
     # Workers read this set as it grows. When they learn of a name changes only how much work they skip.
-    overflowed: set[str] = set()
+    overflowed = set(roles.texts).intersection(roles.likely_names)
     parts = table.parts(roles.selection, "the fit", roles.allowed, span)
     rule = identity(roles.options.na)
     counts.texts = {
         name: LevelCounts(rule, MOST_LEVELS, name not in roles.named and name not in roles.repeating)
         for name in roles.texts
     }
+    for name in overflowed:
+        counts.texts[name].let_go()
     counts.groups = LevelCounts(rule, sys.maxsize) if roles.by else None
-    read_part = partial(_read_part, roles, remembered(rule), counts.texts, overflowed, strict)
-    for batch, own, cells in workers.map(read_part, parts, ahead=2):
+    read_part = partial(_read_part, roles, remembered(rule), counts, overflowed, strict)
+    for batch, own, cells in workers.read(read_part, parts):
         counts.absorb(own)
         batch = _with_levels_counted(batch, cells, counts, roles.options.na)
         if strict:
             if span is None:
-                check_none_let_go(counts, margin=1.1)
+                check_none_let_go(counts, at_the_end=False)
             check_terms_so_far(roles, counts, counts.rows)
         overflowed.update(counts.overflowed)
         if counts.rows > 2 * LEVELS_IN_DOUBT or not roles.texts:
@@ -85,7 +87,7 @@ def _with_levels_counted(batch: Batch, cells: _Cells, counts: ReadCounts, na: tu
             text.count_hashes(*cells.hashed[name])
         elif text.overflowed:
             # These rows were read before the limit was seen to be passed.
-            text.count_hashes(*_hashed(cells.texts[name], np.ones(batch.rows, bool), na))
+            text.count_hashes(*filled_and_hashes(cells.texts[name], na, text.reach))
         else:
             labels[name] = text.count(cells.found[name])
     by = counts.groups.count(cells.groups) if cells.groups and counts.groups is not None else None
@@ -93,11 +95,11 @@ def _with_levels_counted(batch: Batch, cells: _Cells, counts: ReadCounts, na: tu
 
 
 def _read_part(
-    roles: ColumnRoles, rule: Identity, texts: Mapping[str, LevelCounts], overflowed: set[str], strict: bool, part: Part
+    roles: ColumnRoles, rule: Identity, so_far: ReadCounts, overflowed: set[str], strict: bool, part: Part
 ) -> tuple[Batch, ReadCounts, _Cells]:
     """Of `overflowed` columns the levels are only counted. Unless `strict`, faulty cells are only recorded."""
-    ignored = overflowed.copy()
-    decoded = part.decoder.decode(part.piece(), ignored)
+    ignored, texts = overflowed.copy(), so_far.texts
+    decoded = part.decoder.decode(part.piece())
     width, labels = len(roles.numbers), decoded.labels
     numbers, targets = decoded.numbers[:, :width], decoded.numbers[:, width - len(roles.targets) : width]
     weights = checked_weights(roles.weights, decoded.numbers[:, width], targets, decoded) if roles.weights else None
@@ -125,9 +127,10 @@ def _read_part(
     counts.rows = batch.rows
     if decoded.has_gaps:
         counts.gaps = np.count_nonzero(np.isnan(batch.numbers), axis=0)
-    hashed = {name: _hashed(decoded.texts(name), used, roles.options.na) for name in ignored - labels.keys()}
-    found = {name: text.lookup.find(labels[name]) for name, text in texts.items() if name in labels}
-    return batch, counts, _Cells(labels, found, hashed, Lookup().find(labels[roles.by]) if roles.by else None)
+    hashed = {name: filled_and_hashes(labels[name], roles.options.na, texts[name].reach) for name in ignored}
+    found = {name: text.lookup.find(labels[name]) for name, text in texts.items() if name not in ignored}
+    groups = None if so_far.groups is None else so_far.groups.lookup.find(labels[str(roles.by)])
+    return batch, counts, _Cells(labels, found, hashed, groups)
 
 
 def _shown(kept: Sequence[str], decoded: Decoded) -> Any:
@@ -135,17 +138,6 @@ def _shown(kept: Sequence[str], decoded: Decoded) -> Any:
     files = arrow.take(arrow.from_texts([grid.place(0).source if grid.rows else ""]), np.zeros(grid.rows, np.int32))
     columns = [*(arrow.as_large(decoded.texts(name)) for name in kept), files, arrow.from_numpy(grid.lines())]
     return pa.Table.from_arrays(columns, [*kept, "file", "line"])
-
-
-def _hashed(cells: arrow.Strings, used: Mask, na: tuple[str, ...]) -> tuple[int, Indices]:
-    """How many of the used cells are filled, and their smallest hashes."""
-    cells = pc.utf8_trim_whitespace(cells)
-    filled = used & (np.diff(arrow.bounds_and_bytes(cells)[0]) > 0)
-    if na:
-        filled &= ~arrow.to_mask(
-            pc.is_in(pc.utf8_lower(cells), arrow.from_texts([text.strip().lower() for text in na]))
-        )
-    return int(filled.sum()), smallest_hashes(cells if filled.all() else arrow.take(cells, np.flatnonzero(filled)))
 
 
 def checked_weights(name: str, weights: Vector, targets: Matrix, decoded: Decoded) -> Vector:

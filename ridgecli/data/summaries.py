@@ -20,6 +20,10 @@ DERIVED_CELLS, ROWS_PER_DERIVED_TERM = 1 << 21, 6
 ROWS_PER_COLUMN, LEAST_ROWS_PER_SUMMARY = 2, 1000
 
 
+# With more groups than this, no two rows of one share a cache line of a column.
+MANY_GROUPS = 16
+
+
 class Key(NamedTuple):
     target: int | None  # None for rows that all the targets share: each has a value, and the same fold
     group: str | None
@@ -87,7 +91,7 @@ def _summarise_run(
     design: Design, targets: int, keep_factor: bool, assigned: tuple[list[Batch], Indices | None]
 ) -> list[tuple[Key, Summary]]:
     run, folds = assigned
-    batch = Batch.join(run)
+    batch = Batch.join(run, by_row=run[0].by is not None and len(run[0].by.levels) > MANY_GROUPS)
     run.clear()
     cells = max(DERIVED_CELLS, ROWS_PER_DERIVED_TERM * design.basis_terms**2)
     summaries = (
@@ -103,13 +107,12 @@ def _split(batch: Batch, folds: Indices | None, targets: int) -> Iterator[tuple[
     if folds is None and batch.by is None and present.all():
         yield Key(None, None, 0), batch
         return
-    folds = np.zeros(present.shape, np.int32) if folds is None else folds
-    shared = (present & (folds == folds[0])).all(axis=0)
+    shared = (present if folds is None else present & (folds == folds[0])).all(axis=0)
     bare = Batch(batch.names, batch.numbers, batch.labels, batch.weights)
     for target, chosen in [(None, shared), *enumerate(present & ~shared)]:
         if not chosen.any():
             continue
         own = bare if target is None else bare.with_numbers(np.append(np.arange(features), features + target))
         for group, rows in split_by_group(batch, np.flatnonzero(chosen)):
-            for fold, among in rows_by_key(folds[target or 0, rows]):
+            for fold, among in [(0, np.s_[:])] if folds is None else rows_by_key(folds[target or 0, rows]):
                 yield Key(target, group, fold), own.take(rows[among])

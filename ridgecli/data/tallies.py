@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ridgecli.arrays import Indices, Vector
 from ridgecli.tables import arrow
-from ridgecli.tables.hashing import hash_strings
+from ridgecli.tables.hashing import LONG, USUAL_REACH, hash_strings
 from ridgecli.tables.values.identity import MISSING, Identity, spelling_of
 from ridgecli.tables.values.labels import Labels
 from ridgecli.tables.values.lookup import Found, Lookup
@@ -18,7 +19,9 @@ MOST_LEVELS = 3_000_000
 # Past this many, a column that may only name the rows is counted, and no longer held.
 LEVELS_IN_DOUBT, LIKELY_LEVELS = 10_000, 400_000
 # The k smallest of the levels' hashes count the levels to about 1/√k.
-HASHES_KEPT = 4096
+HASHES_KEPT, ESTIMATE_MARGIN = 4096, 1.1
+# So many long cells take as much time to hold as all the levels in doubt.
+LONG_CELLS_IN_DOUBT = 1_000
 
 
 class LevelCounts:
@@ -32,6 +35,11 @@ class LevelCounts:
         self.filled = self._misses = 0
         self.lookup = Lookup()  # worker threads read it. How current it is changes only how much they leave to `count`
         self.hashes: Indices | None = None  # the smallest, once past the limit
+        self.reach = USUAL_REACH  # of a cell's hash
+
+    def let_go(self) -> None:
+        """Only count from the start, for a column whose first cells differ near their ends."""
+        self.hashes, self.reach = np.empty(0, np.uint64), LONG
 
     def count(self, found: Found) -> Labels:
         """Count some rows, and give them with a level for each identity in place of each spelling."""
@@ -67,9 +75,8 @@ class LevelCounts:
 
     @property
     def _will_name_rows(self) -> bool:
-        """A guess. Among n rows drawn from N levels, about n²/2N repeat an earlier one."""
-        has_few_repeats = 2 * LIKELY_LEVELS * (self.filled - self.distinct) < self.filled * self.distinct
-        return self.names_rows and (has_few_repeats or len(self) > LIKELY_LEVELS)
+        """A guess."""
+        return self.names_rows and (_has_few_repeats(self.filled, self.distinct) or len(self) > LIKELY_LEVELS)
 
     def count_hashes(self, filled: int, hashes: Indices) -> None:
         """For a column that is past the limit, so that no Python object is made of each cell."""
@@ -84,7 +91,11 @@ class LevelCounts:
             self._add(spellings, later._rows[: len(spellings)], self._levels[spellings])
 
     def _hashes(self) -> Indices:
-        return smallest_hashes(arrow.from_texts(self.spellings.names)) if self.hashes is None else self.hashes
+        return (
+            _smallest(hash_strings(arrow.from_texts(self.spellings.names), self.reach))
+            if self.hashes is None
+            else self.hashes
+        )
 
     def __len__(self) -> int:
         return len(self.levels.names)
@@ -106,7 +117,13 @@ class LevelCounts:
 
     @property
     def was_let_go_too_soon(self) -> bool:
-        return self.overflowed and not self.names_rows and max(self.distinct, len(self)) <= self.limit
+        """Near the line an estimate cannot say, and only the exact count is the same in every order of the rows."""
+        is_clear = self.names_rows and 2 * self.distinct > ESTIMATE_MARGIN * self.filled
+        return self.overflowed and not is_clear and not self.is_past_limit
+
+    @property
+    def is_past_limit(self) -> bool:
+        return max(self.distinct, len(self)) > self.limit
 
     @property
     def rows(self) -> dict[str, int]:
@@ -131,8 +148,34 @@ class LevelCounts:
         return {level: own for level, own in variants.items() if len(own) > 1 and level != MISSING}
 
 
-def smallest_hashes(cells: arrow.Strings) -> Indices:
-    return _smallest(hash_strings(cells))
+def _has_few_repeats(filled: int, distinct: float) -> bool:
+    """Among n rows drawn from N levels, about n²/2N repeat an earlier one."""
+    return 2 * LIKELY_LEVELS * (filled - distinct) < filled * distinct
+
+
+def seem_to_name_rows(cells: arrow.Strings) -> bool:
+    """Whether a column's first cells already show what holding its levels would, by their ends alone."""
+    lengths = np.diff(arrow.bounds_and_bytes(cells)[0])
+    filled, is_long = int(np.count_nonzero(lengths)), int(np.count_nonzero(lengths >= LONG)) > LONG_CELLS_IN_DOUBT
+    if filled <= LEVELS_IN_DOUBT and not is_long:
+        return False
+    hashes = np.sort(hash_strings(cells, LONG)[lengths > 0])
+    distinct = 1 + int(np.count_nonzero(np.diff(hashes)))
+    # Free text has its stock answers.
+    return distinct > 0.8 * filled and (is_long or _has_few_repeats(filled, distinct))
+
+
+def filled_and_hashes(cells: arrow.Strings, na: Sequence[str], reach: int) -> tuple[int, Indices]:
+    """How many of the cells are filled, and their smallest hashes."""
+    bounds, data = arrow.bounds_and_bytes(cells)
+    filled = np.diff(bounds) > 0
+    # Trimming copies the text, so it is kept for the cells that could be blank or a gap.
+    doubtful = np.flatnonzero(filled)
+    doubtful = doubtful if na else doubtful[data[bounds[doubtful]].view(np.int8) <= ord(" ")]
+    trimmed = pc.utf8_lower(pc.utf8_trim_whitespace(arrow.take(cells, doubtful)))
+    gaps = arrow.from_texts(["", *(text.strip().lower() for text in na)])
+    filled[doubtful] = ~arrow.to_mask(pc.is_in(trimmed, gaps))
+    return int(np.count_nonzero(filled)), _smallest(hash_strings(cells, reach)[filled])
 
 
 def _smallest(hashes: Indices) -> Indices:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ridgecli.arrays import Matrix, Vector
+from ridgecli.arrays import Mask, Matrix, Vector
 from ridgecli.errors import DataError
 from ridgecli.phrases import quoted
 from ridgecli.tables.grid import Grid, Place
@@ -46,16 +46,23 @@ class Sums(NamedTuple):
 
     def are_held_by(self, row: Row) -> bool:
         with np.errstate(all="ignore"):
+            is_sum = _are_near(row.numbers, self.sums, 5e-3 if row.label else 1e-7)
+            if row.label is None and not is_sum.any():
+                return False
             means = self.sums / self.counts
-            is_mean = np.isclose(row.numbers, means, rtol=5e-4, atol=0)
+            is_mean = _are_near(row.numbers, means, 5e-4)
             # Every row holds the mean of a constant.
             telling = np.isfinite(self.sums + row.numbers) & (row.numbers != 0) & (self.counts > 1)
-            telling &= ~(is_mean & np.isclose(self.squares, self.sums * means, rtol=1e-6, atol=0))
-            is_sum = np.isclose(row.numbers, self.sums, rtol=5e-3 if row.label else 1e-7, atol=0)[telling]
+            telling &= ~(is_mean & _are_near(self.squares, self.sums * means, 1e-6))
+            is_sum = is_sum[telling]
         if row.label is None:
             return len(is_sum) > 1 and self.counts[telling].min() > 3 and bool(is_sum.all())
         matching = is_sum | is_mean[telling]
         return bool(2 * matching.sum() >= len(matching) > 0 if is_sum.any() else matching.all() and len(matching) > 0)
+
+
+def _are_near(values: Vector, expected: Vector, tolerance: float) -> Mask:
+    return np.abs(values - expected) <= tolerance * np.abs(expected)
 
 
 @dataclass(frozen=True)
@@ -72,18 +79,13 @@ class TotalsCheck:
         """Without text in some column, no row can be called a total."""
         numbers = numbers[:, -COLUMNS_CHECKED:]
         first, last = (_row(numbers, grid, row) for row in (0, len(numbers) - 1))
-        subtotals = []
+        sums, subtotals = Sums.of(numbers), []
         if numbers.shape[1] and has_text:
-            leading = np.nan_to_num(numbers[:LEADING_ROWS])
-            with np.errstate(over="ignore", invalid="ignore"):
-                running = np.cumsum(leading, axis=0)
-                hits = (np.abs(running - 2 * leading) < 5e-3 * np.abs(leading)).sum(axis=1)
-                likely = np.flatnonzero(2 * hits >= np.maximum(np.count_nonzero(leading, axis=1), 1))[:ROWS_TRIED]
-            # The total of a long run of rows is the largest of its chunk.
-            for at in {*likely.tolist(), int(np.argmax(np.nan_to_num(np.abs(numbers[:, -1]))))}:
+            filled = numbers if sums.counts.min() == len(numbers) else np.nan_to_num(numbers)
+            for at in _likely_subtotals(filled):
                 if (row := _row(numbers, grid, at)).label and _TOTAL.search(row.label.lower()):
                     subtotals.append((row, Sums.of(numbers[:at])))
-        return cls(first, last, Sums.of(numbers), tuple(sorted(subtotals, key=lambda pair: pair[0].place.number)))
+        return cls(first, last, sums, tuple(subtotals))
 
     def followed_by(self, later: "TotalsCheck") -> "TotalsCheck":
         subtotals = (*self.subtotals, *((row, self.sums.plus(above)) for row, above in later.subtotals))
@@ -96,6 +98,16 @@ class TotalsCheck:
                 which = f"the row {quoted(row.label)}" if row.label else "the row"
                 hint = "delete that line, and any like it"
                 raise DataError(f"{row.place}: {which} holds the totals or means of other rows", hint)
+
+
+def _likely_subtotals(numbers: Matrix) -> list[int]:
+    """Rows that are near the sum of those above them, and the largest, which the total of a long run would be."""
+    leading = numbers[:LEADING_ROWS].T
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_near = np.abs(np.cumsum(leading, axis=1) - 2 * leading) < 5e-3 * np.abs(leading)
+    rows = np.flatnonzero(is_near.any(axis=0))
+    rows = rows[2 * is_near[:, rows].sum(axis=0) >= np.count_nonzero(leading[:, rows], axis=0)]
+    return sorted({*rows[:ROWS_TRIED].tolist(), int(np.argmax(np.abs(numbers[:, -1])))})
 
 
 def _row(numbers: Matrix, grid: Grid, row: int) -> Row:

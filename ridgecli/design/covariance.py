@@ -81,9 +81,7 @@ def _crossing(down: Indices, across: Indices, joint: Joint) -> Crossing:
 
 def _blocks_with_few_levels(design: Design) -> list[bool]:
     """The numbers, and the smallest coded blocks for as long as they stay few."""
-    sizes = np.array(
-        [size * design.is_coded[span.start] for size, span in zip(design.sizes, design.spans, strict=True)]
-    )
+    sizes = design.sizes * design.is_coded[design.starts]
     order, is_few = np.argsort(sizes, kind="stable"), np.zeros(len(sizes), bool)
     is_few[order] = np.cumsum(sizes[order]) <= MANY_LEVELS * 2 // 3
     return list(map(bool, is_few))

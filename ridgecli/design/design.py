@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -27,10 +26,6 @@ Block: TypeAlias = Number | Basis | CodedBlock
 MANY_LEVELS = 1500
 
 
-def has_many_levels(levels: int, other_terms: int) -> bool:
-    return levels > max(MANY_LEVELS, other_terms)
-
-
 class Encoded(NamedTuple):
     numbers: Matrix  # a column per term that is not coded and then, in a fit, the targets
     coded: Mapping[str, Coded]
@@ -41,20 +36,32 @@ class Design:
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.blocks = tuple(blocks)
-        self.sizes = [len(block.term_names if isinstance(block, Number | Basis) else block.cells) for block in blocks]
-        self.terms = sum(self.sizes)
-        stops = list(accumulate(self.sizes))
-        self.spans = list(map(slice, [0, *stops[:-1]], stops))
+        # On a wide table nearly every block is a number, so those get as little work as can be.
+        others = {at: block for at, block in enumerate(blocks) if not isinstance(block, Number)}
         self.numbers = tuple(block.name for block in blocks if isinstance(block, Number))
-        self.is_number = self.per_term([isinstance(block, Number) for block in blocks])
-        self.is_coded = self.per_term([not isinstance(block, Number | Basis) for block in blocks])
-        placed = list(zip(blocks, self.spans, strict=True))
-        self.coded = [(block, span) for block, span in placed if not isinstance(block, Number | Basis)]
+        self.sizes = [1] * len(blocks)
+        is_number, is_coded = np.ones(len(blocks), bool), np.zeros(len(blocks), bool)
+        for at, block in others.items():
+            self.sizes[at] = len(block.term_names if isinstance(block, Basis) else block.cells)
+            is_number[at], is_coded[at] = False, not isinstance(block, Basis)
+        self.terms = sum(self.sizes)
+        self.starts: Indices = np.cumsum([0, *self.sizes])[:-1]
+        self.is_number, self.is_coded = np.repeat(is_number, self.sizes), np.repeat(is_coded, self.sizes)
+        placed = [(block, self._span(at)) for at, block in others.items()]
+        self.coded = [(block, span) for block, span in placed if not isinstance(block, Basis)]
         self.level_spans = tuple(span for _, span in self.coded)
-        self.texts = tuple(block.name for block in blocks if isinstance(block, Levels))
-        self.derived = [(block, span) for block, span in placed if not isinstance(block, Number | Levels)]
-        self.bases = [block for block in blocks if isinstance(block, Basis)]
+        self.texts = tuple(block.name for block, _ in placed if isinstance(block, Levels))
+        self.derived = [(block, span) for block, span in placed if not isinstance(block, Levels)]
+        self.bases = [block for block, _ in placed if isinstance(block, Basis)]
         self.basis_terms = sum(len(block.term_names) for block in self.bases)
+
+    def _span(self, block: int) -> slice:
+        return slice(start := int(self.starts[block]), start + self.sizes[block])
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """The terms of each block."""
+        return list(map(self._span, range(len(self.blocks))))
 
     @cached_property
     def names(self) -> list[str]:
@@ -62,14 +69,8 @@ class Design:
 
     @property
     def is_sparse(self) -> bool:
-        return has_many_levels(
-            sum(
-                self.sizes[at]
-                for at, block in enumerate(self.blocks)
-                if block.kind == "levels" or (isinstance(block, Cells) and block.kind == "pair")
-            ),
-            len(self.numbers) + self.basis_terms,
-        )
+        levels = sum(len(block.cells) for block, _ in self.coded if block.kind != "values")
+        return levels > max(MANY_LEVELS, len(self.numbers) + self.basis_terms)
 
     def _names_of(self, block: Block) -> Sequence[str]:
         if isinstance(block, Cells) and block.cells:

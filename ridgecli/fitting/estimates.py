@@ -63,8 +63,8 @@ def record_fit(dataset: Dataset, solution: Solution, validator: Validator, penal
             had_gaps=columns.gap_weight[:-1] > 0,
             nonneg=problem.penalties.nonneg,
         ),
-        # A model without intervals holds no rows, and so can put off nothing.
-        uncertainty=Deferred(work) if options.intervals else known(work()),
+        # A model without intervals must hold no rows.
+        uncertainty=known(work()) if dataset.has_rows and not options.intervals else Deferred(work),
         block_scales=scales,
         correlation=refit_correlation(dataset.design, solution, scales),
     )

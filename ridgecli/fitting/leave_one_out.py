@@ -86,6 +86,8 @@ def _dominant_rows(dataset: KeptRows) -> Indices:
     columns, centres = problem.columns, problem.centres.astype(float)
     reach = np.maximum(columns.high - centres, centres - columns.low)[problem.active] / problem.scales[problem.active]
     suspects = np.flatnonzero(is_number[problem.active] & (reach**2 * (problem.shares / slack).max() > DOMINANT_PART))
+    if not len(suspects):
+        return suspects
     parts = np.square(problem.cross_products.rows[:, suspects]) / slack[:, None]
     growth, numbers = np.zeros(problem.rows), np.cumsum(is_number)[problem.active] - 1
     for row, at in zip(*np.nonzero(parts > DOMINANT_PART), strict=True):

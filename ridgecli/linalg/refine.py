@@ -31,28 +31,33 @@ def estimates(solution: Solution, rows: Callable[[], Matrix] | None = None) -> E
 
 
 def _refined(route: DirectRoute, matrix: Matrix) -> Estimates:
-    """Correct the solution with residuals taken in long double."""
+    """Correct the solution with residuals taken in long double, on which `np.dot` is faster than `@`."""
     problem, shares = route.problem, route.problem.shares
     assert shares is not None
     columns = np.append(problem.active, problem.terms)
     values = matrix[:, columns].astype(np.longdouble)
-    values = np.where(np.isnan(values), problem.columns.means[columns], values)
+    if problem.columns.gap_weight.any():
+        values = np.where(np.isnan(values), problem.columns.means[columns], values)
     centres = problem.centres[columns]
     if problem.intercept:
-        centres += shares @ (values - centres)
+        centres += np.dot(shares, values - centres)
     values -= centres
     terms, target, scales = values[:, :-1], values[:, -1], problem.scales[problem.active]
     standardised = route.coefficients.astype(np.longdouble)
     for _ in range(3):
-        residuals = target - terms @ (standardised / scales)
-        gradient = (shares * residuals) @ terms / scales - route.penalties * standardised
+        residuals = target - np.dot(terms, standardised / scales)
+        gradient = np.dot(shares * residuals, terms) / scales - route.penalties * standardised
         step = route.step(gradient.astype(float))
         # A large step means that rounding swamps the gradient, and following it would only do harm.
-        if not np.abs(step).max(initial=0) <= 1e-3 * np.abs(standardised).max(initial=0):
+        change, size = np.abs(step).max(initial=0), np.abs(standardised).max(initial=0)
+        if not change <= 1e-3 * size:
             break
         standardised += step
+        # Each step squares the relative error, so after one this small no other would show.
+        if change <= 1e-13 * size:
+            break
     weights = standardised / scales
     coefficients = np.zeros(problem.terms)
     coefficients[problem.active] = weights
-    mse = float(shares @ np.square(target - terms @ weights))
+    mse = float(shares @ np.square(target - np.dot(terms, weights)))
     return Estimates(coefficients, float(centres[-1] - centres[:-1] @ weights), mse)

@@ -154,7 +154,7 @@ class Fit:
             sizes[span.start] = np.sqrt(
                 terms.means[span] @ block.effects(terms.estimates[span], terms.means[span]) ** 2
             )
-        return sizes[[span.start for span in self.design.spans]]
+        return sizes[self.design.starts]
 
     @property
     def refit_terms(self) -> PerTerm:

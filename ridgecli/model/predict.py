@@ -102,7 +102,7 @@ class Prediction:
             parts = table.parts(
                 self._select(table), "the model" if self.options.segment is None else "the model or --by"
             )
-            for chunk, own_events, own_counts in workers.map(self._predict, parts, ahead=2):
+            for chunk, own_events, own_counts in workers.read(self._predict, parts):
                 events.update(own_events)
                 counts.absorb(own_counts)
                 yield chunk

@@ -99,7 +99,7 @@ class Predictor:
 
     @cached_property
     def _line_variances(self) -> Matrix:
-        places = self._effect_of[self.design.is_number[[span.start for span in self.design.spans]]]
+        places = self._effect_of[self.design.is_number[self.design.starts]]
         variances: Matrix = np.array([fit.importances[places] ** 2 for fit in self.fits]) * self.needs_refit
         return variances
 
@@ -168,7 +168,7 @@ class Predictor:
 
     def _contributions(self, dense: Matrix, cells: Matrix) -> Matrix:
         """From what each term that is not coded adds, and what each coded block adds."""
-        is_coded = self.design.is_coded[[span.start for span in self.design.spans]]
+        is_coded = self.design.is_coded[self.design.starts]
         sizes, per_block = np.array(self.design.sizes)[~is_coded], np.empty((len(dense), len(is_coded)))
         per_block[:, is_coded] = cells.T
         per_block[:, ~is_coded] = np.add.reduceat(dense, np.cumsum(sizes) - sizes, axis=1) if len(sizes) else dense
@@ -214,10 +214,7 @@ class Predictor:
         if len(result.lost):
             result.lost[rows] = lost
         if result.contributions.size:
-            starts = [
-                *(span.start for span in fit.design.plain.spans),
-                *range(fit.design.plain.terms, gaps.shape[1]),
-            ]
+            starts = np.append(fit.design.plain.starts, np.arange(fit.design.plain.terms, gaps.shape[1]))
             result.contributions[rows] = self._by_effect(np.add.reduceat(deviations * coefficients, starts, axis=1))
 
 

@@ -56,7 +56,9 @@ class LevelMoments:
 
     @classmethod
     def of(cls, labels: Mapping[str, Coded], deviations: Matrix, weights: Vector | None) -> Self:
-        weighted = deviations if weights is None or not labels else deviations * weights[:, None]
+        if not labels:
+            return cls({}, {})
+        weighted = deviations if weights is None else deviations * weights[:, None]
         codes = {name: column.codes.astype(np.intp) for name, column in labels.items()}
         columns = {}
         for name, column in labels.items():

@@ -29,7 +29,7 @@ class Summary:
 
     @property
     def gapped(self) -> Indices:
-        return np.flatnonzero(self.columns.gap_weight)
+        return self.columns.gap_weight.nonzero()[0]
 
     def select(self, columns: Indices, texts: Collection[str] | None = None) -> "Summary":
         """The summary of only these number columns, which are in rising order, and of only these text columns."""
@@ -54,11 +54,11 @@ class Summary:
         They stay centred on their own means, whose offset from `fills` and `gap_shares` is the third result.
         """
         own, width = self.gapped, len(fills)
-        shares = self.columns.gap_weight / self.weight
-        drift = np.where(np.isfinite(self.columns.low), self.columns.means - fills, 0).astype(float)
-        offset = np.concatenate([drift * (1 - shares), shares[gapped] - gap_shares])
+        drift = (self.columns.means - fills).astype(float)
         if not len(own) and not len(gapped):
-            return self.cross_products, self.levels, offset
+            return self.cross_products, self.levels, drift
+        shares, drift = self.columns.gap_weight / self.weight, np.where(np.isfinite(self.columns.low), drift, 0)
+        offset = np.concatenate([drift * (1 - shares), shares[gapped] - gap_shares])
         kept = np.isin(own, gapped)
 
         def refill(matrix: Matrix) -> Matrix:

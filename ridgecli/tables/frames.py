@@ -46,9 +46,8 @@ class FrameRecords(Records):
 
     def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
         if self.native[columns].all():
-            return (self.frame if len(columns) == len(self.native) else self.frame.iloc[:, columns]).to_numpy(
-                float
-            ), None
+            chosen = self.frame if len(columns) == len(self.native) else self.frame.iloc[:, columns]
+            return chosen.to_numpy(float), None
         values, unsure = super().plain_numbers(columns, mark)
         for at in np.flatnonzero(unsure[0]).tolist() if unsure is not None else ():
             if unsure is not None and _is_mixed(cells := self.frame.iloc[:, columns[at]]):
@@ -72,7 +71,7 @@ class FrameSource:
     def __init__(self, frame: "pd.DataFrame", name: str, row_numbers: Indices | None = None) -> None:
         self.frame, self.name, self.row_numbers = frame, name, row_numbers
         self.names = tuple(tidy(str(label)) for label in frame.columns.tolist())
-        self.native = np.array([isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes], bool)
+        self.native = np.array([isinstance(own, np.dtype) and own.kind in "iuf" for own in frame.dtypes.tolist()], bool)
         self.step = rows_per_piece(len(self.names))
         self.head = self._grid(0)
 
@@ -81,7 +80,8 @@ class FrameSource:
 
     def _grid(self, start: int) -> Grid:
         rows = slice(start, start + self.step)
-        part, numbers = self.frame.iloc[rows], None if self.row_numbers is None else self.row_numbers[rows]
+        part = self.frame if len(self.frame) <= self.step else self.frame.iloc[rows]
+        numbers = None if self.row_numbers is None else self.row_numbers[rows]
         origin = Place(self.name, start + 1, "row")
         return FrameRecords(partial(_frame_column, part, {}), len(part), origin, part, self.native, numbers)
 
@@ -115,6 +115,8 @@ def _as_arrow(series: "pd.Series[Any]") -> Any:
         array = pa.array(series.astype("string"), from_pandas=True)
     if not isinstance(array, pa.ChunkedArray):
         return array
+    if array.num_chunks == 1:
+        return array.chunk(0)
     return (arrow.as_large(array) if pa.types.is_string(array.type) else array).combine_chunks()
 
 

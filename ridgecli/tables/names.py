@@ -15,7 +15,8 @@ INVISIBLE = "\0\x1a\u200b\u200e\u200f\ufeff"
 
 def tidy(text: str) -> str:
     """Without outer spaces or invisible characters, and in one Unicode form."""
-    return unicodedata.normalize("NFC", text.strip().strip(INVISIBLE).strip())
+    text = text.strip().strip(INVISIBLE).strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def fold(name: str) -> str:
@@ -27,8 +28,13 @@ class Names:
         self.names, self.source = names, source
 
     @cached_property
-    def _exact(self) -> dict[str, list[int]]:
-        return _positions(self.names)
+    def _exact(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    @cached_property
+    def _repeated(self) -> dict[str, list[int]]:
+        has_any = len(self._exact) < len(self.names)
+        return {name: own for name, own in _positions(self.names).items() if len(own) > 1} if has_any else {}
 
     @cached_property
     def _folded(self) -> dict[str, list[int]]:
@@ -37,7 +43,7 @@ class Names:
     def find(self, name: str) -> list[int]:
         """The columns of exactly this name or else the one that differs only in case, spaces or Unicode form."""
         if name in self._exact:
-            return self._exact[name]
+            return self._repeated.get(name) or [self._exact[name]]
         loose = self._folded.get(fold(name), [])
         return loose if len({self.names[position] for position in loose}) == 1 else []
 
@@ -45,6 +51,10 @@ class Names:
         found = self.find(name) or self._refuse(name, wanted_by)
         self.check_unique(found[:1])
         return found[0]
+
+    def each(self, names: Iterable[str], wanted_by: str) -> dict[str, int]:
+        sure = {} if self._repeated else self._exact
+        return {name: sure[name] if name in sure else self.one(name, wanted_by) for name in names}
 
     def many(self, patterns: Iterable[str], wanted_by: str) -> list[int]:
         """Names, lists of names with commas, and globs."""
@@ -56,8 +66,8 @@ class Names:
         return list(dict.fromkeys(found))
 
     def check_unique(self, positions: Iterable[int]) -> None:
-        for position in positions if len(self._exact) < len(self.names) else ():
-            if len(same := self._exact[self.names[position]]) > 1:
+        for position in positions if self._repeated else ():
+            if same := self._repeated.get(self.names[position]):
                 places = f"columns {same[0] + 1} and {same[1] + 1}"
                 message = f"{self.source}: {places} are both called {quoted(self.names[position])}"
                 raise DataError(message, "rename one, or leave both out with --drop")

@@ -15,14 +15,14 @@ from ridgecli.options import Options
 from ridgecli.phrases import listed
 from ridgecli.tables.csv.source import Expectation, TextSource
 from ridgecli.tables.formats import is_pandas, open_source
-from ridgecli.tables.grid import Piece, Source, Span
+from ridgecli.tables.grid import Kind, Piece, Source, Span
 from ridgecli.tables.names import Names
 from ridgecli.tables.pipes import Pipes
 from ridgecli.tables.streams import STDIN
 from ridgecli.tables.typed import folder_columns
 from ridgecli.tables.values.decoder import Decoder, Selection
 from ridgecli.tables.values.kinds import Column, Judgement, date_format, judge
-from ridgecli.tables.values.written import Written, as_before
+from ridgecli.tables.values.written import Written, as_before, size_of
 
 _UNNAMED = re.compile(r"\(column \d+\)")
 
@@ -70,6 +70,7 @@ class Table:
         self.usual_mark = self._judgement.usual_mark
         self.separator = self.first.layout.separator if isinstance(self.first, TextSource) else None
         self.notes = list(self.first.notes)
+        self._written: dict[str, Written] = {}
         # A folder that all of the files share tells no row from another.
         folders = [folder_columns(item).items() if isinstance(item, str) else () for item in self.inputs]
         shared = {key for key, value in folders[0] if all((key, value) in own for own in folders)}
@@ -122,13 +123,10 @@ class Table:
     def _decoder(
         self, source: Source, names: Names, judged: Judgement, selection: Selection, wanted_by: str
     ) -> Decoder:
-        positions = {
-            name: names.one(name, wanted_by) for name in (*selection.numbers, *selection.labels, *selection.others)
-        }
+        positions = names.each((*selection.numbers, *selection.labels, *selection.others), wanted_by)
         columns = {name: judged.columns[position] for name, position in positions.items()}
         for name in selection.numbers if selection.written or source is not self.first else ():
-            first = self.column(name, wanted_by)
-            before = selection.written.get(name) or Written(first.mark, first.unit, first.size or np.nan)
+            before = selection.written.get(name) or self._as_first_written(name, wanted_by)
             if name not in selection.dates:
                 columns[name] = as_before(source.head, positions[name], name, columns[name], before, self.options)
             if source is self.first:
@@ -138,6 +136,13 @@ class Table:
             for name, expected in selection.dates.items()
         }
         return Decoder(replace(selection, dates=formats), positions, columns, self.options, judged.usual_mark)
+
+    def _as_first_written(self, name: str, wanted_by: str) -> Written:
+        if name not in self._written:
+            column, position = self.column(name, wanted_by), self.names.one(name, wanted_by)
+            size = size_of(self.first.head, position, column.mark, self.options) if column.kind is Kind.NUMBER else 0
+            self._written[name] = Written(column.mark, column.unit, size or np.nan)
+        return self._written[name]
 
 
 def check_no_new_columns(names: Names, allowed: Sequence[str] | None) -> None:

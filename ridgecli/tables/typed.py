@@ -21,6 +21,7 @@ from ridgecli.tables.names import tidy
 from ridgecli.tables.streams import read_errors
 
 CELLS_PER_PIECE, LEAST_ROWS_PER_PIECE = 1 << 19, 512
+CELLS_SAMPLED = 200
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -49,9 +50,16 @@ class Records:
         kind = self.column(column).type
         if pa.types.is_temporal(kind) and not pa.types.is_duration(kind):
             return Kind.DATE
-        if pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
+        if _is_nested(kind):
             return Kind.NESTED
-        return Kind.TEXT if pa.types.is_dictionary(kind) else None
+        return Kind.TEXT if pa.types.is_dictionary(kind) or self._is_prose(column) else None
+
+    def _is_prose(self, column: int) -> bool:
+        """Whether cells from across very many rows are mostly sentences, which spares trying each row as a number."""
+        if self.rows < 10 * CELLS_SAMPLED or "string" not in str(self.column(column).type):
+            return False
+        sample = arrow.take(self._strings(column), np.linspace(0, self.rows - 1, CELLS_SAMPLED).astype(int))
+        return bool(arrow.matches(sample, r"(?s).*(?:[^\x00-@]{2,}[ ,.]+){8}.*").mean() > 0.5)
 
     def texts(self, columns: Indices, cells: Indices | None = None) -> arrow.Strings:
         if len(columns) == 1:
@@ -85,7 +93,7 @@ class Records:
         )
 
     def _is_text(self, column: int) -> bool:
-        return "string" in str(self.column(column).type) and self.declared(column) is not Kind.NESTED
+        return "string" in str(kind := self.column(column).type) and not _is_nested(kind)
 
     def may_have_thousands(self, columns: Indices) -> Mask:
         return np.zeros(len(columns), bool)
@@ -95,9 +103,14 @@ class Records:
         array = self.column(column)
         if pa.types.is_dictionary(array.type):
             array = pc.take(arrow.as_large(array.dictionary), array.indices)
-        elif self.declared(column) is Kind.NESTED:
+        elif _is_nested(array.type):
             array = arrow.from_texts(["" if value is None else str(value) for value in array.to_pylist()])
-        return pc.coalesce(arrow.as_large(array), arrow.as_large(arrow.from_texts([""]))[0])
+        strings = arrow.as_large(array)
+        return pc.coalesce(strings, arrow.as_large(arrow.from_texts([""]))[0]) if strings.null_count else strings
+
+
+def _is_nested(kind: Any) -> bool:
+    return pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)
 
 
 class ParquetSource:

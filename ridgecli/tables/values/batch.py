@@ -45,11 +45,15 @@ class Batch:
         return Labels.of_numbers(self.column(name)) if name not in self.labels else self.labels[name]
 
     @classmethod
-    def join(cls, parts: Sequence["Batch"]) -> "Batch":
-        """A copy of the parts' rows in order, with the text columns that all parts have."""
+    def join(cls, parts: Sequence["Batch"], by_row: bool = False) -> "Batch":
+        """A copy of the parts' rows in order, with the text columns that all parts have.
+
+        Rows that will be picked one here and one there are best laid out `by_row`.
+        """
         shape = sum(part.rows for part in parts), parts[0].numbers.shape[1]
         # numpy is fastest along the direction that lies together in memory, so that is the longer one.
-        numbers = np.empty(shape, order="F" if shape[0] >= shape[1] else "C")
+        is_by_column = shape[0] >= shape[1] or (len(parts) == 1 and parts[0].numbers.flags.f_contiguous)
+        numbers = np.empty(shape, order="F" if is_by_column and not by_row else "C")
         np.concatenate([part.numbers for part in parts], out=numbers)
         names = [name for name in parts[0].labels if all(name in part.labels for part in parts)]
         labels = {name: Labels.join([part.labels[name] for part in parts]) for name in names}
@@ -60,7 +64,7 @@ class Batch:
         chosen: Any = np.flatnonzero(rows) if rows.dtype == bool else rows
         labels = {name: column.take(chosen) for name, column in self.labels.items()}
         others = {name: _take(getattr(self, name), chosen) for name in _PER_ROW}
-        return Batch(self.names, self.numbers.T.take(chosen, axis=1).T, labels, **others)
+        return Batch(self.names, _take_rows(self.numbers, chosen), labels, **others)
 
     def with_numbers(self, columns: Indices) -> "Batch":
         """Only these number columns, which are in rising order."""
@@ -84,6 +88,13 @@ def _join(columns: list[Any]) -> Any:
     if isinstance(columns[0], np.ndarray):
         return np.concatenate(columns)
     return Labels.join(columns) if isinstance(columns[0], Labels) else pa.concat_tables(columns)
+
+
+def _take_rows(numbers: Matrix, rows: Indices) -> Matrix:
+    """`take` first copies all of a matrix that does not lie together."""
+    if numbers.flags.f_contiguous:
+        return numbers.T.take(rows, axis=1).T
+    return np.asfortranarray(numbers[rows]) if len(rows) >= numbers.shape[1] else numbers[rows]
 
 
 def _take(column: Any, rows: Indices) -> Any:

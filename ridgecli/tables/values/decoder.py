@@ -16,7 +16,7 @@ from ridgecli.tables import arrow
 from ridgecli.tables.arrow import Strings
 from ridgecli.tables.grid import Grid, Kind, Place
 from ridgecli.tables.values.dates import days
-from ridgecli.tables.values.kinds import DATE_HINT, Cell, Column, cell_at, cell_error, judge
+from ridgecli.tables.values.kinds import DATE_HINT, Cell, Column, cell_at, cell_error, has_fractions, judge
 from ridgecli.tables.values.numbers import PER_CENT, PLAIN, UNITS, Numbers, are_gaps, looks_like_number, read_numbers
 from ridgecli.tables.values.written import Written
 
@@ -110,7 +110,7 @@ class Decoder:
         self.units = np.array([UNITS.index(columns[name].unit) for name in selection.numbers], int)
         self.is_empty = np.array([columns[name].kind is Kind.EMPTY for name in selection.numbers], bool)
 
-    def decode(self, grid: Grid, ignored: Collection[str] = ()) -> Decoded:
+    def decode(self, grid: Grid) -> Decoded:
         decoded = Decoded(grid, self.positions, np.empty((grid.rows, len(self.places)), order="F"))
         for (mark, _, booleans), slots in self.groups.items() if grid.rows else ():
             numbers = read_numbers(grid, self.places[slots], mark, self.options.na, booleans)
@@ -126,7 +126,7 @@ class Decoder:
         for name in self.selection.labels:
             if name in self.either and name in decoded.findings and decoded.findings[name].column.kind is Kind.NUMBER:
                 decoded.labels[name] = arrow.from_offsets(b"", np.zeros(grid.rows + 1, np.int32))
-            elif name not in ignored:
+            else:
                 decoded.labels[name] = self._with_points(decoded.texts(name))
         return decoded
 
@@ -174,7 +174,7 @@ class Decoder:
         if not len(at):
             return at
         values = numbers.values if len(at) == len(slots) else numbers.values[:, at]
-        news = (values > np.floor(values)).any(axis=0)
+        news = has_fractions(values)
         news |= decoded.grid.may_have_thousands(self.places[slots[at]])
         if (empty := self.is_empty[slots[at]]).any():
             news |= empty & ~np.isnan(values).all(axis=0)

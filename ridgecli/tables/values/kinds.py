@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from ridgecli.arrays import Indices, Vector
+from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.errors import DataError
 from ridgecli.options import Options
 from ridgecli.phrases import listed, quoted
@@ -16,7 +18,7 @@ from ridgecli.tables.grid import Grid, Kind, Place
 from ridgecli.tables.values.dates import DATE, ISO, calendar_formats, days
 from ridgecli.tables.values.numbers import FALSE, PER_CENT, PLAIN, TRUE, UNITS, Numbers, are_gaps, read_numbers
 
-MOST_SPELLINGS = 2000
+MOST_SPELLINGS, FEW_ROWS = 2000, 16
 DATE_HINT = "write the column's dates one way, such as 2024-01-31, or read the cell as a gap with --na"
 _AMOUNT = r"[-+]?[$€£]? ?(?:\d[\d.,]*|\.\d+) ?%?"
 _QUALIFIED = rf"(?:[<>]=?|[≤≥~≈]|ca?\.|approx\.?|about) ?{_AMOUNT}|{_AMOUNT} ?(?:[-+*†?]+|±.*|\(.*\)|\[.*\])"
@@ -40,11 +42,14 @@ class Column(NamedTuple):
     mark: str | None = None  # None while only whole numbers have been seen
     spelled: bool = False  # some of its numbers need more than a cast
     ambiguous: str | None = None  # a cell like 1,234, where no other cell of the column settles the mark
+    unit: str = ""  # the per cent or currency sign of its cells
+    is_guessed: bool = False  # its mark is `ambiguous`, and no other column settles it either
     boolean: bool = False
     first_text: Cell | None = None
-    unit: str = ""  # the per cent or currency sign of its cells
-    size: float = 0.0  # of its largest value
-    is_guessed: bool = False  # its mark is `ambiguous`, and no other column settles it either
+
+
+# The thousands of columns of a wide table are nearly all alike, and so share a few objects.
+_shared = lru_cache(maxsize=64)(Column)
 
 
 class Judgement(NamedTuple):
@@ -72,14 +77,18 @@ def date_format(grid: Grid, column: int, name: str, na: Sequence[str], expected:
         return expected or ISO
     cells = arrow.take(cells, filled[:: 1 + len(filled) // 5000])
     formats = calendar_formats(cells, expected)
-    if len(formats) > 1:
-        examples = listed(cells[:2].to_pylist())
-        message = f"{grid.place(0).source}, column {quoted(name)}: {examples} could be day or month first"
-        raise DataError(message, "write the dates as 2024-01-31")
+    check_one_format(formats, grid, name, cells)
     if len(faulty := np.flatnonzero(np.isnan(days(cells, formats[0]))) if formats else np.zeros(1, int)):
         cell = cell_at(grid, pc.index(texts, cells[faulty[0]]).as_py(), column)
         raise cell_error(name, cell, "cannot be read as a date", DATE_HINT)
     return formats[0]
+
+
+def check_one_format(formats: Sequence[str], grid: Grid, name: str, dates: arrow.Strings) -> None:
+    if len(formats) > 1:
+        examples = listed(dates[:2].to_pylist())
+        message = f"{grid.place(0).source}, column {quoted(name)}: {examples} could be day or month first"
+        raise DataError(message, "write the dates as 2024-01-31")
 
 
 def cell_error(name: str, cell: Cell, complaint: str, hint: str) -> DataError:
@@ -96,12 +105,11 @@ class _Trial:
     def __init__(self, grid: Grid, columns: Indices, mark: str, na: Sequence[str]) -> None:
         self.mark, self.numbers = mark, read_numbers(grid, columns, mark, na)
         values, odd, spelled = self.numbers
-        self.known, self.odd, self.fractions = (
-            [0] * len(columns) if mask is None else mask.sum(axis=0).tolist()
-            for mask in (~np.isnan(values), odd, values > np.floor(values))
+        self.known, self.odd = (
+            [0] * len(columns) if mask is None else _count(mask) for mask in (~np.isnan(values), odd)
         )
+        self.fractions = has_fractions(values).tolist()
         self.spelled = [PLAIN] * len(columns) if spelled is None else spelled.max(axis=0).tolist()
-        self.sizes = np.fmax.reduce(np.abs(values), axis=0, initial=0).tolist()
 
     def unit(self, at: int) -> str:
         """The first that the column's cells have."""
@@ -114,41 +122,51 @@ class _Trial:
         return [odd < min(theirs, known) for odd, theirs, known in zip(self.odd, rival.odd, self.known, strict=True)]
 
 
+def _count(cells: Mask) -> list[int]:
+    return [len(cells)] * cells.shape[1] if cells.all() else list(cells.sum(axis=0).tolist())
+
+
+def has_fractions(values: Matrix) -> Mask:
+    """Per column. Most show it in their first few rows."""
+    found: Mask = np.logical_or.reduce(values[:FEW_ROWS] > np.floor(values[:FEW_ROWS]))
+    rest = values[FEW_ROWS:, ~found] if found.any() else values[FEW_ROWS:]
+    found[~found] = (rest > np.floor(rest)).any(axis=0)
+    return found
+
+
 def _judge_open(grid: Grid, columns: Indices, options: Options, usual_mark: str) -> tuple[list[Column], str]:
     usual = other = _Trial(grid, columns, usual_mark, options.na)
     if options.decimal is None and (usual_mark == "," or any(usual.odd) or any(usual.spelled)):
         other = _Trial(grid, columns, "," if usual_mark == "." else ".", options.na)
     is_usual, is_other = usual.beats(other), other.beats(usual)
-    if other.mark == "," != usual.mark and not any(
-        is_other[at] and not _are_lists(grid, own) for at, own in enumerate(columns.tolist())
-    ):
+    proves_other = (not _are_lists(grid, position) for position in compress(columns.tolist(), is_other))
+    if other.mark == "," != usual.mark and not any(proves_other):
         # Several answers in one cell, such as 1,2, prove no decimal comma.
-        is_usual, is_other = (
-            [mine or theirs for mine, theirs in zip(is_usual, is_other, strict=True)],
-            [False] * len(columns),
-        )
+        is_usual = [mine or theirs for mine, theirs in zip(is_usual, is_other, strict=True)]
+        is_other = [False] * len(columns)
     fallback = other if any(is_other) and not any(is_usual) else usual
-    differs = (usual.numbers.values < other.numbers.values) | (usual.numbers.values > other.numbers.values)
-    is_ambiguous = np.logical_or.reduce(differs, axis=0).tolist()
+    examples = {} if other is usual else _ambiguous_cells(grid, columns, usual.numbers.values, other.numbers.values)
+    nothing_proved = not (any(is_usual) or any(is_other))
     judged, has_mark = [], grid.may_have_thousands(columns).tolist()
     for at, position in enumerate(columns.tolist()):
         proved = usual if is_usual[at] else other if is_other[at] else None
-        trial = proved or fallback
+        trial, example = proved or fallback, None if proved else examples.get(at)
         if trial.odd[at] and (text := _text_column(grid, position, trial.numbers, at)):
             judged.append(text)
         elif not trial.known[at] and not trial.odd[at]:
             judged.append(Column(Kind.EMPTY))
         else:
-            example = (
-                cell_at(grid, int(np.argmax(differs[:, at])), position).text
-                if is_ambiguous[at] and not proved
-                else None
-            )
             settled = trial.fractions[at] or has_mark[at] or proved or example or options.decimal
-            column = Column(Kind.NUMBER, trial.mark if settled else None, bool(trial.spelled[at]), example)
-            is_guessed = example is not None and not (any(is_usual) or any(is_other))
-            judged.append(column._replace(unit=trial.unit(at), size=trial.sizes[at], is_guessed=is_guessed))
+            mark, is_guessed = trial.mark if settled else None, example is not None and nothing_proved
+            judged.append(_shared(Kind.NUMBER, mark, bool(trial.spelled[at]), example, trial.unit(at), is_guessed))
     return judged, fallback.mark
+
+
+def _ambiguous_cells(grid: Grid, columns: Indices, usual: Matrix, other: Matrix) -> dict[int, str]:
+    """The first cell of each column that the two marks read as different numbers."""
+    differs = (usual < other) | (usual > other)
+    ambiguous = np.flatnonzero(differs.any(axis=0)).tolist()
+    return {at: cell_at(grid, int(np.argmax(differs[:, at])), int(columns[at])).text for at in ambiguous}
 
 
 def _are_lists(grid: Grid, column: int) -> bool:

@@ -12,7 +12,7 @@ from ridgecli.tables.hashing import hash_strings
 from ridgecli.tables.values.labels import Labels
 
 # With fewer spellings than this, a chunk's distinct cells are few enough for a dictionary.
-LEAST_SPELLINGS = 2_000
+LEAST_SPELLINGS = 300
 SLOTS_PER_SPELLING = 8
 
 
