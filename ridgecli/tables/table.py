@@ -88,9 +88,11 @@ class Table:
 
     def _open(self, file: int, closing: ExitStack) -> Source:
         on_read = self._count_bytes if self._progress else None
-        return open_source(
-            self.inputs[file], self.options, self.expect, closing, self.pipes, on_read, self.first if file else None
-        )
+        like = self.first if file else None
+        source = open_source(self.inputs[file], self.options, self.expect, closing, self.pipes, on_read, like)
+        if isinstance(source, TextSource):
+            source.table_bytes = self._total_bytes or 0
+        return source
 
     def _count_bytes(self, count: int) -> None:
         assert self._progress

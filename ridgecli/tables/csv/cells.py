@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ridgecli.arrays import Bytes, Indices, Mask, Matrix
+from ridgecli.arrays import Bytes, Indices, Mask, Matrix, best_order
 from ridgecli.errors import DataError
 from ridgecli.phrases import counted, quoted
 from ridgecli.tables import arrow
@@ -62,8 +62,7 @@ class Cells:
             hint = f"{remedy}, or delete the line if it is a note or a footer"
             raise DataError(f"{place}: {text} has {counted(count, 'cell')}, where {width} are expected", hint)
         starts, ends = lines.starts.reshape(-1, width), lines.ends.reshape(-1, width)
-        has_marks = b"." in chunk.data or (separator != "," and b"," in chunk.data)
-        return cls(lines, starts, ends, chunk.place, len(starts) == chunk.lines, has_marks)
+        return cls(lines, starts, ends, chunk.place, len(starts) == chunk.lines, may_have_marks(chunk.data, separator))
 
     @property
     def rows(self) -> int:
@@ -89,28 +88,28 @@ class Cells:
 
     def texts(self, columns: Indices, cells: Indices | None = None) -> arrow.Strings:
         if cells is None:
-            offsets = _interleaved(*self._bounds(columns))
+            offsets = _interleaved(*self.bounds(columns))
         else:
             rows, across = np.divmod(cells, len(columns))
             offsets = _interleaved(self.starts[rows, columns[across]], self.ends[rows, columns[across]])
         return arrow.take(arrow.from_offsets(self.text.data, offsets), np.arange(0, len(offsets) - 1, 2))
 
     def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
-        starts, ends = self._bounds(columns)
+        starts, ends = self.bounds(columns)
         # A number ends in a digit; NA, inf, 12% and most else do not. Before an empty cell stands a separator.
         plain = self.text.data.take(ends - 1) - np.uint8(ord("0")) <= 9
         # The separators between the cells are the odd slots, and null.
         valid = plain.astype("<u2").view(bool).ravel()
         values = cast_plain(arrow.from_offsets(_with_points(self.text.data, mark), _interleaved(starts, ends), valid))
         if values is None:
-            return np.full(plain.shape, np.nan), ends > starts
+            return np.full(plain.shape, np.nan, order=best_order(*plain.shape)), ends > starts
         numbers = values[::2].reshape(plain.shape)
         if plain.all():
-            return numbers.copy(order="F" if self.rows >= len(columns) else "C"), None
-        return np.asfortranarray(np.where(plain, numbers, np.nan)), (ends > starts) & ~plain
+            return numbers.copy(order=best_order(*plain.shape)), None
+        return np.asarray(np.where(plain, numbers, np.nan), order=best_order(*plain.shape)), (ends > starts) & ~plain
 
     def have_leading_zeros(self, columns: Indices) -> Mask:
-        (starts, ends), data = self._bounds(columns), self.text.data
+        (starts, ends), data = self.bounds(columns), self.text.data
         follows = data.take(starts + 1, mode="clip") - np.uint8(ord("0")) <= 9
         found: Mask = ((data.take(starts) == ord("0")) & follows & (ends - starts > 1)).any(axis=0)
         return found
@@ -118,15 +117,19 @@ class Cells:
     def may_have_thousands(self, columns: Indices) -> Mask:
         if not self.has_marks:
             return np.zeros(len(columns), bool)
-        starts, ends = self._bounds(columns)
+        starts, ends = self.bounds(columns)
         found: Mask = (((self.text.data.take(ends - 4, mode="clip") | 2) == ord(".")) & (ends - starts > 4)).any(axis=0)
         return found
 
-    def _bounds(self, columns: Indices) -> tuple[Indices, Indices]:
+    def bounds(self, columns: Indices) -> tuple[Indices, Indices]:
         if columns[-1] - columns[0] == len(columns) - 1:
             run = slice(columns[0], columns[-1] + 1)
             return self.starts[:, run], self.ends[:, run]
         return self.starts.take(columns, axis=1), self.ends.take(columns, axis=1)
+
+
+def may_have_marks(data: bytes, separator: str) -> bool:
+    return b"." in data or (separator != "," and b"," in data)
 
 
 def check_utf8(data: bytes, place: Place) -> None:

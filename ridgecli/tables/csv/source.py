@@ -22,6 +22,8 @@ from ridgecli.tables.grid import Grid, Piece, Place, Span, count_lines
 from ridgecli.tables.streams import Stream, read_errors
 
 SAMPLE_BYTES, SAMPLE_LINES = 1 << 15, 6
+# From here the kernel saves well over the time that it takes to load.
+BYTES_FOR_THE_KERNEL = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class TextSource:
         )
         self.first = next(self.chunks, Chunk(b"", place, 0))
         self._head: Grid | None = None
+        self._bytes_parsed = 0
+        self.table_bytes = 0  # of all the table's files, where that is known
 
     @property
     def head(self) -> Grid:
@@ -83,7 +87,16 @@ class TextSource:
         return (lines - self.first.place.number) * self.head.rows // self.first.lines
 
     def _parse(self, chunk: Chunk) -> Grid:
-        return Cells.parse(chunk, self.layout.separator, len(self.names), self.keep_blank)
+        separator, width = self.layout.separator, len(self.names)
+        # Threads may lose each other's counts, which only delays the kernel.
+        self._bytes_parsed += len(chunk.data)
+        if max(self._bytes_parsed, self.table_bytes) >= BYTES_FOR_THE_KERNEL:
+            from ridgecli.tables.csv.compiled import KERNEL
+            from ridgecli.tables.csv.scanned import scan_chunk
+
+            if (scan := KERNEL.if_ready()) and (cells := scan_chunk(scan, chunk, separator, width, self.usual_mark)):
+                return cells
+        return Cells.parse(chunk, separator, width, self.keep_blank)
 
     def pieces(self, columns: Indices, span: Span | None = None) -> Iterator[Piece]:
         pieces = (partial(self._parse, chunk) for chunk in (self.chunks if span is None else self._chunks_of(span)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ridgecli.arrays import Indices, Mask, Matrix, Vector
+from ridgecli.arrays import Indices, Mask, Matrix, Vector, best_order
 from ridgecli.tables import arrow
 from ridgecli.tables.values.labels import Labels
 
@@ -51,9 +51,8 @@ class Batch:
         Rows that will be picked one here and one there are best laid out `by_row`.
         """
         shape = sum(part.rows for part in parts), parts[0].numbers.shape[1]
-        # numpy is fastest along the direction that lies together in memory, so that is the longer one.
-        is_by_column = shape[0] >= shape[1] or (len(parts) == 1 and parts[0].numbers.flags.f_contiguous)
-        numbers = np.empty(shape, order="F" if is_by_column and not by_row else "C")
+        is_by_column = len(parts) == 1 and parts[0].numbers.flags.f_contiguous
+        numbers = np.empty(shape, order="C" if by_row else "F" if is_by_column else best_order(*shape))
         np.concatenate([part.numbers for part in parts], out=numbers)
         names = [name for name in parts[0].labels if all(name in part.labels for part in parts)]
         labels = {name: Labels.join([part.labels[name] for part in parts]) for name in names}
@@ -94,7 +93,7 @@ def _take_rows(numbers: Matrix, rows: Indices) -> Matrix:
     """`take` first copies all of a matrix that does not lie together."""
     if numbers.flags.f_contiguous:
         return numbers.T.take(rows, axis=1).T
-    return np.asfortranarray(numbers[rows]) if len(rows) >= numbers.shape[1] else numbers[rows]
+    return np.asarray(numbers[rows], order=best_order(len(rows), numbers.shape[1]))
 
 
 def _take(column: Any, rows: Indices) -> Any:
