@@ -23,7 +23,7 @@ class DualSolution:
         self._inverse, self._ones = Inverse(kernel, 1.0), np.sqrt(problem.base_leverage)
         self._along = self._inverse.times(self._ones)
         self._slack = self._inverse.diagonal() - self._along * self._ones
-        self.residuals = self._residuals_of(target)
+        self.residuals = self._inverse.times(target) - self._along * (self._ones @ target)
         self.coefficients: Vector = self.residuals @ self.terms / penalties
         self.mse = float(self.residuals @ self.residuals)
         self.residual_df = float(self._slack.sum())
@@ -32,13 +32,10 @@ class DualSolution:
             # Under a large penalty that difference cancels.
             self.df = float(self.term_df().sum())
 
-    def _residuals_of(self, target: Vector) -> Vector:
-        return self._inverse.times(target) - self._along * (self._ones @ target)
-
     @cached_property
     def residual_maker(self) -> Matrix:
         """I − H. The intercept's direction is made to vanish here, and not by a subtraction later."""
-        matrix = self._inverse.matrix()
+        matrix = self._inverse.matrix(use_up=True)
         for start in range(0, len(matrix), BAND):
             matrix[start : start + BAND] -= np.outer(self._along[start : start + BAND], self._ones)
         return matrix
@@ -56,7 +53,7 @@ class DualSolution:
         return inflation
 
     def variance_along(self, direction: Vector) -> float:
-        return float(np.square(self._residuals_of(self.terms @ (direction / self.penalties))).sum())
+        return float(np.square(self.residual_maker @ (self.terms @ (direction / self.penalties))).sum())
 
     def quadratic(self, rows: Matrix) -> Vector:
         kernel = (scaled := rows / self.penalties) @ self.terms.T
@@ -74,4 +71,4 @@ class DualSolution:
 
     def step(self, gradient: Vector) -> Vector:
         scaled = gradient / self.penalties
-        return scaled - self._residuals_of(self.terms @ scaled) @ self.terms / self.penalties
+        return scaled - self.residual_maker @ (self.terms @ scaled) @ self.terms / self.penalties
