@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from ridgecli.errors import DataError, UsageError
 
-_DESCRIPTORS = re.compile(r"/dev/fd|/proc/(\d+)(?:/task/\d+)?/fd")
+_DESCRIPTORS = r"/dev/fd|/proc/(\d+)(?:/task/\d+)?/fd"
 _drafts: set[str] = set()
 
 
@@ -39,7 +39,7 @@ def _open_in_place(path: str) -> BinaryIO | None:
     """A descriptor such as /dev/stdout, a device or a pipe, none of which may be emptied or renamed over."""
     for _ in range(40):
         folder, name = os.path.split(path)
-        if (owner := _DESCRIPTORS.fullmatch(os.path.realpath(folder))) and name.isdecimal():
+        if (owner := re.fullmatch(_DESCRIPTORS, os.path.realpath(folder))) and name.isdecimal():
             # A duplicate shares its position with whoever else writes to it.
             is_ours = owner[1] is None or int(owner[1]) == os.getpid()
             return open(os.dup(int(name)), "wb") if is_ours else open(path, "ab")

@@ -69,7 +69,7 @@ running = Panel("Running", READING).option
 showing = Panel("Output", FORMATTED).option
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Options:
     """What a job is asked to do."""
 
@@ -244,7 +244,7 @@ class Options:
             require(self.folds <= MOST_STREAMED_FOLDS, f"--scheduler serves up to {MOST_STREAMED_FOLDS:,} folds")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
     """How and where the command line gives a result."""
 

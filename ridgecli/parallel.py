@@ -26,7 +26,7 @@ _thread_pools = functools.cache(ThreadpoolController)
 _blas_lock = threading.Lock()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Workers:
     pool: ThreadPoolExecutor | None = None
     count: int = 1

@@ -6,7 +6,7 @@ from typing import Any
 from ridgecli.api.fit import as_model
 from ridgecli.data.read import Needs
 from ridgecli.fitting.fit import blas_threads_for, fit_all
-from ridgecli.fitting.terms import read_with_terms
+from ridgecli.fitting.reading import read_with_terms
 from ridgecli.model.model import Data, Model
 from ridgecli.options import Options, checked
 from ridgecli.solvers import p_to_lam

@@ -12,8 +12,8 @@ from ridgecli.arrays import Matrix, Vector
 from ridgecli.checks import require
 from ridgecli.data.read import Needs, TableData
 from ridgecli.fitting.fit import blas_threads_for, fit_all
+from ridgecli.fitting.reading import read_with_terms
 from ridgecli.fitting.residuals import Judge, Residuals, judge_rows
-from ridgecli.fitting.terms import read_with_terms
 from ridgecli.fitting.uncertainty import STD_ERROR_NOTES
 from ridgecli.model.model import Data, Model
 from ridgecli.options import Options, checked

@@ -6,10 +6,9 @@ from typing import Any
 
 from ridgecli.data.read import Needs, TableData
 from ridgecli.data.roles import DATES
-from ridgecli.fitting.calibration import calibrate
 from ridgecli.fitting.fit import blas_threads_for, fit_all
+from ridgecli.fitting.reading import read_with_terms
 from ridgecli.fitting.simulation import with_simulation
-from ridgecli.fitting.terms import read_with_terms
 from ridgecli.model.deferred import Deferred, known
 from ridgecli.model.fit import Fit, Spread, Training
 from ridgecli.model.model import Data, Model
@@ -45,6 +44,8 @@ def _fit(data: Data, options: Options, simulate: bool) -> Model:
             fitted += [exact] if options.intervals else []
 
     def spreads() -> list[Spread]:
+        from ridgecli.fitting.calibration import calibrate
+
         with blas_threads_for(table):
             return calibrate(fitted, table.judged())
 

@@ -10,8 +10,8 @@ from ridgecli.arrays import Matrix, Vector
 from ridgecli.data.read import Needs
 from ridgecli.fitting.fit import blas_threads_for, fit_all
 from ridgecli.fitting.fitted import Fitted
+from ridgecli.fitting.reading import read_with_terms
 from ridgecli.fitting.search import spectrum_decades
-from ridgecli.fitting.terms import read_with_terms
 from ridgecli.model.fit import Fit
 from ridgecli.model.model import Data, Model
 from ridgecli.options import Options, checked

@@ -22,9 +22,11 @@ STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGALRM", "SIGUSR
 
 def main() -> NoReturn:
     # Most of a short run is imports, whose objects are no garbage; collecting less often saves a tenth of it.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     # Idle BLAS threads otherwise spin on the cores that the reader needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    # Arrow's own allocator would hold a second heap beside numpy's.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     keep_chunks_on_the_heap()
     # Our own messages say what a library such as Dask would log.
     logging.disable(logging.CRITICAL)

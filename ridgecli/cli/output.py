@@ -18,7 +18,7 @@ from ridgecli.report.formats.render import render
 if TYPE_CHECKING:
     from ridgecli.model.model import Model
 
-_TERMINAL_CODES = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]")
+_TERMINAL_CODES = rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]"
 _FORMATS: dict[str, Format] = {
     ".csv": "csv",
     ".json": "json",
@@ -106,7 +106,9 @@ class Output:
         spell_out = is_raw and self.to_terminal
         with _standard_output() if self.view.output == "-" else replacing(self.view.output) as stream:
             for block in blocks:
-                stream.write(_TERMINAL_CODES.sub(lambda code: b"\\x%02x" % code[0][-1], block) if spell_out else block)
+                stream.write(
+                    re.sub(_TERMINAL_CODES, lambda code: b"\\x%02x" % code[0][-1], block) if spell_out else block
+                )
                 stream.flush()
 
 

@@ -16,7 +16,7 @@ from ridgecli.tables.grid import Kind
 from ridgecli.tables.values.decoder import Decoded, Finding, not_a_number
 
 
-@dataclass
+@dataclass(eq=False)
 class ReadCounts:
     rows: int = 0
     left_out: Counter[str] = field(default_factory=Counter)  # rows, by reason

@@ -57,7 +57,7 @@ def split_by_dataset(batch: Batch, targets: int) -> Iterator[tuple[DatasetKey, I
             yield DatasetKey(target, group), rows
 
 
-@dataclass
+@dataclass(eq=False)
 class EarlierRows:
     """All that a row's fold needs to know of the other rows of its dataset."""
 
@@ -68,7 +68,7 @@ class EarlierRows:
     cuts: Vector | None = None  # the times at which a new block begins
 
 
-@dataclass
+@dataclass(eq=False)
 class FoldAssigner:
     """Gives each dataset the folds that it would get if its rows were the whole table. Batches come in order."""
 

@@ -57,7 +57,7 @@ class Needs(NamedTuple):
     judged: Literal["none", "sample", "all"] = "none"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TableData:
     datasets: list[Dataset]  # by target, then by group
     roles: ColumnRoles

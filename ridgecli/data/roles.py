@@ -33,11 +33,11 @@ _CALLED_ID = re.compile(
     r"[a-z0-9]I[dD]$|(?i:^id[-_ .]|(?<![^\W_])"
     r"(?:id|(?:user|item|movie|customer|product|store|player)id|zip|(?:zip|post|postal)[-_ .]?code|fips)$)"
 )
-_CALLED_DURATION = re.compile(r"(?<![a-z])(?:duration|elapsed|lap|pace|runtime|length)(?![a-z])")
+_CALLED_DURATION = r"(?<![a-z])(?:duration|elapsed|lap|pace|runtime|length)(?![a-z])"
 INDEX_NAMES = frozenset({"id", "index", "rownames", "unnamed: 0"})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ColumnRoles:
     options: Options
     targets: tuple[str, ...]
@@ -274,7 +274,7 @@ def _reason_to_leave_out(table: Table, position: int) -> str | None:
         return INDEX
     if (
         (cell := table.columns[name].first_text)
-        and _CALLED_DURATION.search(name.lower())
+        and re.search(_CALLED_DURATION, name.lower())
         and re.fullmatch(r"[\d:.]+", cell.text)
         and ":" in cell.text
     ):

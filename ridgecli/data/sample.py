@@ -36,7 +36,7 @@ class Sample(NamedTuple):
 Derive: TypeAlias = Callable[[Sample], Sequence[Block]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Sampler:
     """Keeps the rows whose numbers have the smallest hashes. The head would not do, since files come sorted."""
 

@@ -65,7 +65,7 @@ def _are_near(values: Vector, expected: Vector, tolerance: float) -> Mask:
     return np.abs(values - expected) <= tolerance * np.abs(expected)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TotalsCheck:
     """Over a file's last few number columns. A first subtotal, of all the rows above, is enough to refuse it."""
 

@@ -1,12 +1,10 @@
 """The derived blocks of a fit: those that the options name and, under --auto, those that the sample calls for."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from ridgecli.data.limits import check_derived_terms, check_summaries
-from ridgecli.data.read import Needs, TableData, read
 from ridgecli.data.sample import Sample
 from ridgecli.design import choices
 from ridgecli.design.basis import Basis
@@ -16,23 +14,12 @@ from ridgecli.design.margins import Line, Margin
 from ridgecli.design.number import Number
 from ridgecli.errors import UsageError
 from ridgecli.fitting.auto import choose_blocks
-from ridgecli.options import Options
 from ridgecli.phrases import quoted
 
 MOST_STEPS_ASKED_FOR, HOURS_BY_WEEKDAY = 40, 24
 
 
-def read_with_terms(data: Any, options: Options, needs: Needs) -> TableData:
-    if not options.derives_terms:
-        return read(data, options, needs)
-    return read(
-        data,
-        options,
-        needs._replace(derive=_derived_blocks, keep_factor=needs.keep_factor and not options.learns_rates),
-    )
-
-
-def _derived_blocks(sample: Sample) -> list[Block]:
+def derived_blocks(sample: Sample) -> list[Block]:
     blocks = [
         *_curves(sample),
         *_calendars(sample),

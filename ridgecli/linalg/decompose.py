@@ -11,7 +11,7 @@ from ridgecli.moments.cross_products import EPSILON, SAFE_EIGENVALUE, CrossProdu
 CHEAP_SVD = 3e6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SVD:
     """Z = left · diag(singular) · rightᵀ, without the directions in which the data do not vary."""
 
@@ -41,16 +41,26 @@ def _through_products(terms: Matrix, rank: int) -> tuple[Matrix, Vector, Matrix]
     wide = terms.shape[0] < terms.shape[1]
     tall = terms.T if wide else terms
     values, vectors = significant_eigenpairs(tall.T @ tall)
-    if not 0 < rank <= len(values) or values[rank - 1] < SAFE_EIGENVALUE * values[0]:
+    if not (kept := min(rank, len(values))) > 0 or values[kept - 1] < SAFE_EIGENVALUE * values[0]:
         return None
-    singular, vectors = np.sqrt(values[:rank]), vectors[:, :rank]
+    if kept < rank:
+        # Products cannot tell collinear terms from nearly collinear ones, but the rows can.
+        nulls = np.linalg.qr(vectors, mode="complete")[0][:, kept:]
+        if np.linalg.norm(tall @ nulls, axis=0).max() > _arithmetic_noise(terms, np.sqrt(values[0])):
+            return None
+    singular, vectors = np.sqrt(values[:kept]), vectors[:, :kept]
     others = tall @ (vectors / singular)
     return (vectors, singular, others) if wide else (others, singular, vectors)
 
 
+def _arithmetic_noise(terms: Matrix, largest: float) -> float:
+    """The singular value that rounding alone could make, beside the `largest`."""
+    return float(8 * EPSILON * np.sqrt(max(terms.shape)) * largest)
+
+
 def _through_svd(terms: Matrix, most_rank: int, rounding: Vector) -> tuple[Matrix, Vector, Matrix]:
     left, singular, right = np.linalg.svd(terms, full_matrices=False)
-    arithmetic = 8 * EPSILON * np.sqrt(max(terms.shape)) * singular.max(initial=0)
+    arithmetic = _arithmetic_noise(terms, singular.max(initial=0))
     storage = np.minimum(2 * np.sqrt(np.square(right) @ np.square(rounding)), 1e-7)
     kept = np.flatnonzero(singular > np.maximum(arithmetic, storage))[:most_rank]
     return left[:, kept], singular[kept], right[kept].T

@@ -63,6 +63,10 @@ class InverseSolution:
         return self.inverse.quadratic(rows)
 
     def leave_one_out(self) -> Vector:
+        return self._held_out.copy()
+
+    @cached_property
+    def _held_out(self) -> Vector:
         terms, target = self.problem.cross_products.rows[:, :-1], self.problem.cross_products.rows[:, -1]
         leverage = self.problem.base_leverage + self.quadratic(terms)
         return held_out_residuals(target - terms @ self.coefficients, 1 - leverage)

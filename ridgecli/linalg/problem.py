@@ -17,7 +17,7 @@ from ridgecli.moments.sparse import SparseProducts
 Products: TypeAlias = CrossProducts | SparseProducts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
     """Mean squared error as a function of β = w ⊙ σ, over the terms that vary.
 

@@ -74,7 +74,7 @@ class Simulation:
     least_squares_expected_mse: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spread:
     """The expected size of a row's error, and how the errors are distributed once divided by that."""
 
@@ -87,14 +87,14 @@ class Spread:
     ratios: Vector = field(default_factory=lambda: np.empty(0))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Uncertainty:
     intercept_std_error: float
     std_errors: Vector
     vifs: Vector
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PerTerm:
     estimates: Vector
     simulated: Vector
@@ -109,7 +109,7 @@ class PerTerm:
     nonneg: Mask
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     method: str
     target: str

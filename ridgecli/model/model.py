@@ -12,7 +12,6 @@ import numpy as np
 
 from ridgecli.checks import require
 from ridgecli.errors import DataError
-from ridgecli.model import saved
 from ridgecli.model.deferred import Deferred, known
 from ridgecli.model.fit import Fit, PenaltyUsed, Quality, Spread, Training, Validation
 from ridgecli.options import Options, checked
@@ -182,6 +181,8 @@ class Model(Result):
         return Prediction(command, self.fits, spreads, self.training, data, options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        from ridgecli.model import saved
+
         self.refuse_comparison("be saved")
         saved.save(self.fits, self.spreads.get(), self.training, path)
 
@@ -193,6 +194,8 @@ class Model(Result):
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `save` or `ridgecli fit --save` wrote."""
+    from ridgecli.model import saved
+
     fits, spreads, training = saved.load(path)
     return Model(fits, training, known(spreads))
 

@@ -21,7 +21,7 @@ Event: TypeAlias = Literal["refitted", "filled", "no correlations", "new level",
 Events: TypeAlias = Counter[tuple[Event, str | None]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Predicted:
     """On the scale of the fit. A row of a group that the model has not seen has NaN."""
 

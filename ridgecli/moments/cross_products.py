@@ -14,7 +14,7 @@ EPSILON = float(np.finfo(float).eps)
 SAFE_EIGENVALUE = 1e-5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CrossProducts:
     """XᵀX as `products + rowsᵀ·rows`.
 

@@ -41,7 +41,7 @@ class Coded(NamedTuple):
     codes: Indices
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LevelSums:
     levels: Sequence[str]
     rows: Indices
@@ -49,7 +49,7 @@ class LevelSums:
     sums: Matrix  # per level, the weighted sum of each centred number column
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LevelMoments:
     columns: Mapping[str, LevelSums]
     pairs: Mapping[tuple[str, str], Joint]  # names in sorted order

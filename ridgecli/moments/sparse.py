@@ -18,7 +18,7 @@ class Crossing(NamedTuple):
     transposed: Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SparseCovariance:
     """Between levels it is diag(shares) + crossings/weight − shares·sharesᵀ, whose last part is never formed."""
 
@@ -46,7 +46,7 @@ class SparseCovariance:
         return diagonal
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SparseProducts:
     """Some columns of `covariance + rowsᵀ·rows`, each over its divisor. It serves as `CrossProducts` do."""
 

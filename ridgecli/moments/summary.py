@@ -11,7 +11,7 @@ from ridgecli.moments.cross_products import CrossProducts
 from ridgecli.moments.level_sums import Coded, LevelMoments
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Summary:
     """Centred moments, with each gap filled by its column's mean.
 

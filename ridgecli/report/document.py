@@ -41,7 +41,7 @@ class Picture(NamedTuple):
 Section: TypeAlias = Listing | Heading | Facts | Remark | Picture
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Report:
     sections: Callable[[], Iterable[Section]]  # for people
     records: Callable[[], Iterable[Mapping[str, Any]]]  # for JSON

@@ -14,14 +14,13 @@ from ridgecli.errors import DataError, RidgeError, UsageError
 from ridgecli.options import Options
 from ridgecli.phrases import counted, flag, listed
 from ridgecli.tables.csv.source import Expectation, TextSource
-from ridgecli.tables.frames import FrameSource, read_stata, read_workbook
 from ridgecli.tables.grid import Source
 from ridgecli.tables.pipes import Pipes
 from ridgecli.tables.streams import Stream, open_stream, read_errors, unpacked_stream
 from ridgecli.tables.typed import ArrowSource, ParquetSource
 
 # Folders, and what archivers and publishers put beside a table.
-_NO_TABLE = re.compile(r"/$|(?:^|/)(?:\.|__MACOSX/|(?i:readme|licen[cs]e)[^/]*$)")
+_NO_TABLE = r"/$|(?:^|/)(?:\.|__MACOSX/|(?i:readme|licen[cs]e)[^/]*$)"
 
 
 def is_pandas(data: Any) -> bool:
@@ -41,6 +40,8 @@ def open_source(
     if not isinstance(data, str):
         _refuse_options(options, "a DataFrame", "sep", "encoding", "no_header", "skip", "sheet")
         if is_pandas(data):
+            from ridgecli.tables.frames import FrameSource
+
             return FrameSource(data, "the DataFrame")
         pipes.is_spent |= isinstance(data, pa.RecordBatchReader)
         with _parser_errors("the table", "table, and no single column"):
@@ -51,6 +52,8 @@ def open_source(
         stream = _unzipped(stream, closing)
     if stream.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         _refuse_options(options, "a workbook", "sep", "encoding")
+        from ridgecli.tables.frames import read_workbook
+
         with _parser_errors(stream.name, "workbook"):
             return read_workbook(stream.file.read(), stream.name, options, expect)
     with read_errors(stream.name):
@@ -80,6 +83,8 @@ def _typed_source(stream: Stream, closing: ExitStack) -> Source | None:
         batches = pa.ipc.open_stream(stream.file)
         return ArrowSource(batches.schema, _all_streams(batches, stream), name)
     if signature.startswith(b"<stata_dta>") or (signature[:1] in b"hinoqrs" and signature[1:3] in (b"\1\1", b"\2\1")):
+        from ridgecli.tables.frames import read_stata
+
         with _parser_errors(name, "Stata file"):
             return read_stata(stream.file.read(), name)
     return None
@@ -110,7 +115,7 @@ def _unzipped(stream: Stream, closing: ExitStack) -> Stream:
         if {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
             file.seek(0)
             return replace(stream, file=file)
-        members = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
+        members = [name for name in archive.namelist() if not re.search(_NO_TABLE, name)]
         if len(members) != 1:
             message = f"{stream.name} holds {counted(len(members), 'file')}, where one table is expected"
             raise DataError(

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FrameRecords(Records):
     frame: "pd.DataFrame"
     native: Mask  # the columns that are numpy numbers

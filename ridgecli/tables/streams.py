@@ -19,7 +19,7 @@ STDIN = "-"
 SIGNATURE_BYTES = 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stream:
     name: str
     file: BinaryIO

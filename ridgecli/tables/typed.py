@@ -29,7 +29,7 @@ def rows_per_piece(width: int) -> int:
     return max(CELLS_PER_PIECE // max(width, 1), LEAST_ROWS_PER_PIECE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Records:
     """A grid whose columns are Arrow arrays."""
 

@@ -24,7 +24,7 @@ class UnclosedQuote(DataError):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cells:
     text: Lines
     starts: Indices  # rows × columns

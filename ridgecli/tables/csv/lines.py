@@ -10,7 +10,7 @@ from ridgecli.tables.csv.quotes import LF, QUOTE, SPACE, QuoteRuns, line_breaks,
 from ridgecli.tables.grid import count_lines
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lines:
     """Rows of any width: row i has `widths[i]` cells, and cell j is `data[starts[j]:ends[j]]`."""
 

@@ -25,7 +25,7 @@ def line_breaks(data: Bytes) -> Mask:
     return found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class QuoteRuns:
     data: Bytes
     separator: str

@@ -19,7 +19,7 @@ MOST_LEFT_OVER = 0.2
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(MOST_DECIMALS + 1)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ScannedCells(Cells):
     values: Matrix  # NaN where a cell is no plain decimal
     mark: str

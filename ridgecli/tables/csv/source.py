@@ -26,7 +26,7 @@ SAMPLE_BYTES, SAMPLE_LINES = 1 << 15, 6
 BYTES_FOR_THE_KERNEL = 100_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Expectation:
     """What a job knows about a table before reading it."""
 

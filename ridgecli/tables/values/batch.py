@@ -12,7 +12,7 @@ from ridgecli.tables import arrow
 from ridgecli.tables.values.labels import Labels
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     names: tuple[str, ...]  # of the number columns
     numbers: Matrix  # with NaN for gaps. In a fit, the targets come last

@@ -24,7 +24,7 @@ from ridgecli.tables.values.written import Written
 LARGEST_NUMBER = 1e145
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     """The columns that a job reads. One that is empty so far may be in both lists, until its cells decide."""
 
@@ -45,7 +45,7 @@ class Finding(NamedTuple):
     place: Place
 
 
-@dataclass
+@dataclass(eq=False)
 class Decoded:
     grid: Grid
     positions: Mapping[str, int]

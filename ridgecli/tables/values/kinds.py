@@ -28,8 +28,8 @@ _DURATION = (
     r"|\d+ ?(?:h|hrs?|m|min) ?\d+ ?(?:m|min|s|sec)(?: ?\d+ ?s)?|pt(?:\d+[hms])+"
 )
 _SHORT_DURATION = r"\d\d?:[0-5]\d(?::[0-5]\d)?(?:\.\d+)?|\d+ ?(?:h|hrs?|m|min|s|sec)"
-_CODE = re.compile(r"(?:19|20)\d\d[^\W\d_]{3,}|\d+[A-Z]{4,}")
-_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?(?!(?:st|nd|rd|th)$)([^\W\d_°][^\W\d_/]{0,7}(?:/\w{1,4}|[23])?|°[CF]?)")
+_CODE = r"(?:19|20)\d\d[^\W\d_]{3,}|\d+[A-Z]{4,}"
+_WITH_UNIT = r"[-+]?\d[\d.,]*\s?(?!(?:st|nd|rd|th)$)([^\W\d_°][^\W\d_/]{0,7}(?:/\w{1,4}|[23])?|°[CF]?)"
 
 
 class Cell(NamedTuple):
@@ -217,7 +217,7 @@ def _are_nearly_numbers(spellings: arrow.Strings, numbers: Vector, others: int) 
     units = [
         found[1]
         for text in texts
-        if len(text) < 40 and (found := _WITH_UNIT.fullmatch(text)) and not _CODE.fullmatch(text)
+        if len(text) < 40 and (found := re.fullmatch(_WITH_UNIT, text)) and not re.fullmatch(_CODE, text)
     ]
     # 12A and 12B are seats or flats, where 12 kg and 12 lb are amounts.
     most = 2 if len(units) > 20 and not all(len(unit) == 1 and unit.isupper() for unit in units) else 1

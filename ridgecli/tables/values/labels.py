@@ -11,7 +11,7 @@ from ridgecli.tables.values.identity import MISSING, Identity
 from ridgecli.vocabulary import distinct, positions, subset, union
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labels:
     """Row i holds `levels[codes[i]]`."""
 
