@@ -176,11 +176,11 @@ class Summaries:
         return None if self.spool is None else self._replay(self.spool)
 
     def _replay(self, spool: Spool) -> Replay:
-        step = max(1, CELLS_AT_ONCE // (self.design.terms + 1))
         for whole in spool.batches(self.scope.group):
             batch = whole.with_numbers(self.scope.columns)
-            rows = np.flatnonzero(~np.isnan(batch.numbers[:, -1]))
-            for part in (batch.take(rows[start : start + step]) for start in range(0, len(rows), step)):
+            if (unlabelled := np.isnan(batch.numbers[:, -1])).any():
+                batch = batch.take(~unlabelled)
+            for part in batch.split(1 + batch.rows * self.design.terms // CELLS_AT_ONCE) if batch.rows else ():
                 yield self.design.matrix(self.design.encode(part)), part.weights
 
     @cached_property

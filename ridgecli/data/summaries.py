@@ -62,9 +62,15 @@ def summarise_batches(
                 start += batch.rows
         return run, folds
 
-    assigned = map(assign, in_runs(batches, assigner.scheme.folds, design.basis_terms))
+    # Derived terms make a batch much more work, which the threads could not share evenly.
+    parts = (part for batch in batches for part in design.in_parts(batch, _derived_cells(design)))
+    assigned = map(assign, in_runs(parts, assigner.scheme.folds, design.basis_terms))
     results = workers.map(partial(_summarise_run, design, assigner.targets, keep_factor), assigned)
     return merge_by_key(pair for summaries in results for pair in summaries)
+
+
+def _derived_cells(design: Design) -> int:
+    return max(DERIVED_CELLS, ROWS_PER_DERIVED_TERM * design.basis_terms**2)
 
 
 def in_runs(batches: Iterable[Batch], folds: int, derived_terms: int = 0) -> Iterator[list[Batch]]:
@@ -78,9 +84,8 @@ def in_runs(batches: Iterable[Batch], folds: int, derived_terms: int = 0) -> Ite
         per_summary = max(
             LEAST_ROWS_PER_SUMMARY, ROWS_PER_COLUMN * width, 30 * levels, ROWS_PER_DERIVED_TERM * derived_terms
         )
-        if rows * width >= LEAST_CELLS and (
-            rows >= parts * per_summary or rows * (width + 8 + 4 * len(batch.labels)) >= MOST_CELLS
-        ):
+        is_enough = rows >= parts * per_summary or rows * (width + 8 + 4 * len(batch.labels)) >= MOST_CELLS
+        if is_enough and (rows * width >= LEAST_CELLS or rows * derived_terms >= DERIVED_CELLS):
             yield run
             run, rows = [], 0
     if run:
@@ -93,11 +98,10 @@ def _summarise_run(
     run, folds = assigned
     batch = Batch.join(run, by_row=run[0].by is not None and len(run[0].by.levels) > MANY_GROUPS)
     run.clear()
-    cells = max(DERIVED_CELLS, ROWS_PER_DERIVED_TERM * design.basis_terms**2)
     summaries = (
         (key, summarise(*design.encode(part), part.weights, keep_factor))
         for key, rows in _split(batch, folds, targets)
-        for part in design.in_parts(rows, cells)
+        for part in design.in_parts(rows, 2 * _derived_cells(design))
     )
     return list(merge_by_key(summaries).items())
 
