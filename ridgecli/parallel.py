@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 # Beyond this the interpreter lock is the bottleneck, and each further thread only holds memory.
 MOST_DEFAULT_THREADS = 8
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 
 _thread_pools = functools.cache(ThreadpoolController)
 _blas_lock = threading.Lock()
@@ -102,7 +102,7 @@ def keep_chunks_on_the_heap() -> None:
     It lasts as long as the process, so only the command and a cluster's workers call it.
     """
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_MMAP_MAX, 0)
         mallopt(M_TRIM_THRESHOLD, 256 << 20)
         # One heap for all the threads, so that each can use what another has freed.
         mallopt(M_ARENA_MAX, 1)

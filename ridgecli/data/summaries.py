@@ -9,7 +9,7 @@ import numpy as np
 
 from ridgecli.arrays import Indices
 from ridgecli.data.folds import FoldAssigner, split_by_group
-from ridgecli.design.design import Design
+from ridgecli.design.design import MANY_LEVELS, Design
 from ridgecli.moments.summary import Summary, merge, summarise
 from ridgecli.parallel import Workers
 from ridgecli.tables.values.batch import Batch, rows_by_key
@@ -39,7 +39,9 @@ def merge_by_key(summaries: Iterable[tuple[Key, Summary]]) -> SummaryTable:
         parts = waiting.setdefault(key, [])
         parts.append(summary)
         # Small summaries wait for company, since a merge of several costs little more than one of two.
-        if len(parts) >= (8 if len(summary.columns.low) < 128 and not summary.levels.pairs else 2):
+        has_company = len(parts) >= (8 if len(summary.columns.low) < 128 and not summary.levels.pairs else 2)
+        # And a merge rewrites every level so far, so the newcomers should bring about as many.
+        if has_company and 2 * sum(part.levels.size for part in parts[1:]) >= parts[0].levels.size:
             parts[:] = [merge(parts)]
     return {key: merge(parts) for key, parts in waiting.items()}
 
@@ -98,12 +100,21 @@ def _summarise_run(
     run, folds = assigned
     batch = Batch.join(run, by_row=run[0].by is not None and len(run[0].by.levels) > MANY_GROUPS)
     run.clear()
-    summaries = (
-        (key, summarise(*design.encode(part), part.weights, keep_factor))
+    return [
+        (key, merge([summarise(*design.encode(part), part.weights, keep_factor) for part in _in_parts(design, rows)]))
         for key, rows in _split(batch, folds, targets)
-        for part in design.in_parts(rows, 2 * _derived_cells(design))
+    ]
+
+
+def _in_parts(design: Design, batch: Batch) -> Iterator[Batch]:
+    """Each part sums every term for each of its levels. Sorted by a column of many levels, parts have few of them."""
+    cells, widest = (
+        2 * _derived_cells(design),
+        max(batch.labels.values(), key=lambda own: len(own.levels), default=None),
     )
-    return list(merge_by_key(summaries).items())
+    if batch.rows * design.basis_terms > cells and widest and len(widest.levels) > MANY_LEVELS:
+        batch = batch.take(np.argsort(widest.codes, kind="stable"))
+    return design.in_parts(batch, cells)
 
 
 def _split(batch: Batch, folds: Indices | None, targets: int) -> Iterator[tuple[Key, Batch]]:

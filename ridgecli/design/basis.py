@@ -81,3 +81,18 @@ class Basis:
         counts = np.bincount(self.factors[0]).tolist()
         for first, own in zip(values[0], np.split(terms, np.cumsum(counts[:-1])), strict=False):
             np.multiply(first, values[1][: len(own)], out=own)
+
+    def times(self, batch: Batch, estimates: Matrix) -> Vector:
+        """Each row's terms times its estimates. If all the rows have the same, the terms need not be made."""
+        if estimates.ndim == 2:
+            self.encode(batch, terms := np.empty((estimates.shape[1], batch.rows)))
+            return _column_products(terms, estimates.T)
+        if len(self.margins) == 1:
+            return self.margins[0].combined(batch, estimates)
+        first, second = (margin.encode(batch) for margin in self.margins)
+        return _column_products(first, self.as_table(estimates) @ second)
+
+
+def _column_products(first: Matrix, second: Matrix) -> Vector:
+    products: Vector = np.einsum("ij,ij->j", first, second)
+    return products

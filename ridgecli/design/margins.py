@@ -50,6 +50,10 @@ class Margin(ABC):
             values[:, gaps] = 0
         return values
 
+    def combined(self, batch: Batch, weights: Vector) -> Vector:
+        """The centred functions times these weights."""
+        return weights @ self.encode(batch)
+
     def coarser(self, most: int) -> Self:
         """With no more than about so many functions, if they are waves."""
         return self
@@ -100,6 +104,11 @@ class Curve(Margin):
         from_zero: Matrix = values - values[:, :1]
         return from_zero
 
+    def combined(self, batch: Batch, weights: Vector) -> Vector:
+        heights = weights @ self.at_knots - weights @ self.centres
+        values: Vector = np.interp(batch.column(self.column), self.knots, heights)
+        return np.where(np.isnan(values), 0, values)
+
     def uncentred(self, batch: Batch) -> Matrix:
         # A sum of ramps, one per interval, is a matrix product and needs no search for each value's interval.
         ramps = np.maximum(batch.column(self.column), self.knots[:-1, None])
@@ -134,11 +143,14 @@ class Cycle(Margin):
 
     def uncentred(self, batch: Batch) -> Matrix:
         length = round(DAYS_PER_CYCLE[self.period] * SECONDS_PER_DAY)
-        phases, rows = np.unique(np.round(batch.column(self.column) * SECONDS_PER_DAY) % length, return_inverse=True)
-        angles = 2 * np.pi * (np.outer(self.orders, phases / length) - np.arange(self.waves)[:, None] % 2 / 4)
+        turn = np.exp(2j * np.pi / length * (np.round(batch.column(self.column) * SECONDS_PER_DAY) % length))
+        # Each harmonic is a power of the first, which costs far less than its own cosine and sine.
+        values, harmonic = np.empty((self.waves + 1, batch.rows)), turn
+        for wave in range(0, self.waves, 2):
+            values[wave], values[wave + 1] = harmonic.real, harmonic.imag
+            harmonic = harmonic * turn
         # A wave that the data's spacing makes constant must be exactly so.
-        values: Matrix = np.round(np.cos(angles), 12).take(rows, axis=1)
-        return values
+        return np.round(values[: self.waves], 12, out=values[: self.waves])
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
+from ridgecli.design.basis import Basis
 from ridgecli.model.fit import Fit
 from ridgecli.model.gaps import CELLS_AT_ONCE, Refitter
 from ridgecli.moments.level_sums import Coded
@@ -45,10 +46,8 @@ class CellEffects:
         self.is_seen, self.variances = np.zeros(self.effects.shape, bool), np.zeros(len(fits))
         for group, (fit, (block, span), own) in enumerate(zip(fits, blocks, places, strict=True)):
             self.effects[group, own] = block.effects(fit.per_term.estimates[span], fit.per_term.means[span])
-            self.is_seen[group, own], self.variances[group] = (
-                True,
-                fit.per_term.means[span] @ self.effects[group, own] ** 2,
-            )
+            self.is_seen[group, own] = True
+            self.variances[group] = fit.per_term.means[span] @ self.effects[group, own] ** 2
 
     def apply(self, coded: Coded, groups: Indices) -> tuple[Vector, Mask]:
         """What each row gets from the block, and the rows whose cell is new."""
@@ -62,20 +61,35 @@ class CellEffects:
         return self.effects[groups, codes], ~self.is_seen[groups, codes]
 
 
+class BasisEffects:
+    """What one curve, cycle or pair adds, per group."""
+
+    def __init__(self, fits: Sequence[Fit], block: Basis, number: int) -> None:
+        spans = [(fit.per_term, fit.design.derived[number][1]) for fit in fits]
+        self.block = block
+        self.estimates = np.array([terms.estimates[span] for terms, span in spans])
+        self.at_means = np.array([terms.estimates[span] @ terms.means[span] for terms, span in spans])
+
+    def apply(self, batch: Batch, groups: Indices | int) -> Vector:
+        effects: Vector = self.block.times(batch, self.estimates[groups]) - self.at_means[groups]
+        return effects
+
+
 class Predictor:
     def __init__(self, fits: Sequence[Fit], refit: bool, identity: Identity = level_of) -> None:
         self.fits, self.refit, self.identity, self.design = fits, refit, identity, fits[0].design
         self.groups = [identity(fit.group or "") for fit in fits]
         self.tables = [CellEffects(fits, number) for number in range(len(self.design.coded))]
+        derived = enumerate(self.design.derived)
+        self.bases = [BasisEffects(fits, block, at) for at, (block, _) in derived if isinstance(block, Basis)]
         self.estimates, self.means, low, high, scales = (
-            np.array([getattr(fit.per_term, name)[~fit.design.is_coded] for fit in fits])
+            np.array([getattr(fit.per_term, name)[fit.design.is_number] for fit in fits])
             for name in ("estimates", "means", "low", "high", "scales")
         )
         # Far outside is more than the whole training range beyond either end of it.
-        self.lines = lines = np.s_[:, : len(self.design.numbers)]
-        self.middles = np.where(high > low, (low + high) / 2 - self.means, 0)[lines]
-        self.reach = np.where(high > low, 1.5 * (high - low), np.inf)[lines]
-        self.needs_refit = (scales[lines] > 0) & ~self.design.learned_gaps
+        self.middles = np.where(high > low, (low + high) / 2 - self.means, 0)
+        self.reach = np.where(high > low, 1.5 * (high - low), np.inf)
+        self.needs_refit = (scales > 0) & ~self.design.learned_gaps
         self.values = {
             table.block.columns[0]: np.sort([float(cell) for cell in table.cells.names if cell != MISSING])
             for table in self.tables
@@ -113,43 +127,39 @@ class Predictor:
         )
         known = np.flatnonzero(groups >= 0)
         result.events["new group", None] = batch.rows - len(known)
-        parts = min(1 + len(known) * self.design.basis_terms // CELLS_AT_ONCE, len(known))
+        widest = max((len(block.term_names) for block in self.design.bases), default=0)
+        parts = min(1 + len(known) * widest // CELLS_AT_ONCE, len(known))
         for rows in np.array_split(known, parts) if parts else ():
             self._predict(self._snapped(batch if len(rows) == batch.rows else batch.take(rows)), has_gaps, result, rows)
         return result
 
     def _predict(self, batch: Batch, has_gaps: bool, result: Predicted, rows: Indices) -> None:
         """Fill in these rows of the result."""
-        encoded, events, groups = self.design.encode(batch), result.events, result.groups[rows]
+        events, groups = result.events, result.groups[rows]
         # With one group, its row of each array serves all the rows as it is.
-        each = groups if batch.by else slice(0, 1)
-        deviations = encoded.numbers - self.means[each]
+        each = groups if batch.by else 0
+        deviations = batch.numbers - self.means[each]
         filled, incomplete = np.zeros((2, batch.rows), bool)
         if has_gaps:
-            deviations[self.lines][gaps := np.isnan(deviations[self.lines])] = 0
+            deviations[gaps := np.isnan(deviations)] = 0
             filled, incomplete = gaps.any(axis=1), (gaps & self.needs_refit[each]).any(axis=1)
             if len(result.lost):
                 result.lost[rows] = (gaps * self._line_variances[each]).sum(axis=1)
-        dense = (
-            np.einsum("ij,ij->i", deviations, self.estimates[groups]) if batch.by else deviations @ self.estimates[0]
-        )
-        self._count_far(events, deviations[self.lines], each)
+        lines = np.einsum("ij,ij->i", deviations, self.estimates[each]) if batch.by else deviations @ self.estimates[0]
+        self._count_far(events, deviations, each)
+        bases = [basis.apply(batch, each) for basis in self.bases]
 
         cells = np.zeros((len(self.tables), batch.rows))
         unseen, absent = np.zeros((2, *cells.shape), bool)
         for at, table in enumerate(self.tables):
-            cells[at], unseen[at] = table.apply(encoded.coded[table.block.name], groups)
+            cells[at], unseen[at] = table.apply(table.block.encode(batch), groups)
             if table.block.kind == "levels":
                 absent[at] = unseen[at] & batch.labels[table.block.name].is_missing()
-        _count(
-            events,
-            "new level",
-            [self.tables[at].block.columns[0] for at in self.noted],
-            (unseen & ~absent)[self.noted].T,
-        )
-        result.values[rows] = self.at_means[each] + dense + cells.sum(axis=0)
+        noted = [self.tables[at].block.columns[0] for at in self.noted]
+        _count(events, "new level", noted, (unseen & ~absent)[self.noted].T)
+        result.values[rows] = self.at_means[each] + lines + sum(bases) + cells.sum(axis=0)
         if result.contributions.size:
-            result.contributions[rows] = self._contributions(deviations * self.estimates[each], cells)
+            result.contributions[rows] = self._contributions(deviations * self.estimates[each], bases, cells)
 
         incomplete |= absent.any(axis=0)
         refitted = np.flatnonzero(incomplete & self.refit)
@@ -166,13 +176,12 @@ class Predictor:
         for at in self.noted if len(result.lost) else ():
             result.lost[rows] += unseen[at] * self.tables[at].variances[groups]
 
-    def _contributions(self, dense: Matrix, cells: Matrix) -> Matrix:
-        """From what each term that is not coded adds, and what each coded block adds."""
-        is_coded = self.design.is_coded[self.design.starts]
-        sizes, per_block = np.array(self.design.sizes)[~is_coded], np.empty((len(dense), len(is_coded)))
-        per_block[:, is_coded] = cells.T
-        per_block[:, ~is_coded] = np.add.reduceat(dense, np.cumsum(sizes) - sizes, axis=1) if len(sizes) else dense
-        return self._by_effect(per_block)
+    def _contributions(self, lines: Matrix, bases: Sequence[Vector], cells: Matrix) -> Matrix:
+        is_line, is_coded = self.design.is_number[self.design.starts], self.design.is_coded[self.design.starts]
+        per_block = np.empty((len(is_line), len(lines)))
+        per_block[is_line], per_block[is_coded] = lines.T, cells
+        per_block[~is_line & ~is_coded] = np.reshape(bases, (-1, len(lines)))
+        return self._by_effect(per_block.T)
 
     def _by_effect(self, per_block: Matrix) -> Matrix:
         plain = len(self.design.plain.blocks)
@@ -191,8 +200,8 @@ class Predictor:
             np.copyto(cells, nearest, where=is_same)
         return replace(batch, numbers=numbers)
 
-    def _count_far(self, events: Events, deviations: Matrix, each: slice | Indices) -> None:
-        if isinstance(each, slice):
+    def _count_far(self, events: Events, deviations: Matrix, each: Indices | int) -> None:
+        if isinstance(each, int):
             extremes = np.array([deviations.min(axis=0), deviations.max(axis=0)])
             if not (np.abs(extremes - self.middles) > self.reach).any():
                 return

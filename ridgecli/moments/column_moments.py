@@ -38,14 +38,17 @@ def centre(values: Matrix, weights: Vector | None) -> tuple[ColumnMoments, Matri
     low, high = values.min(axis=0), values.max(axis=0)
     gapped = np.flatnonzero(np.isnan(low))
     gap_weight, present = np.zeros(len(low)), np.full(len(low), row_weights.sum())
-    gaps = indicators = None
+    indicators = None
     if len(gapped):
-        low, high = np.fmin.reduce(values, axis=0, initial=np.inf), np.fmax.reduce(values, axis=0, initial=-np.inf)
-        gaps = np.isnan(values)
-        np.copyto(values, 0, where=gaps)
-        indicators = gaps[:, gapped].astype(float)
+        cells = values[:, gapped]
+        low[gapped], high[gapped] = np.fmin.reduce(cells, initial=np.inf), np.fmax.reduce(cells, initial=-np.inf)
+        is_gap = np.isnan(cells)
+        rows, columns = np.nonzero(is_gap)
+        gaps, indicators = (rows, gapped[columns]), is_gap.astype(float)
+        values[gaps] = 0
         gap_weight[gapped] = row_weights @ indicators
         present = np.where(np.isfinite(low), np.maximum(present - gap_weight, row_weights.min()), 1)
+
     means = np.zeros(len(low), np.longdouble)
     # The second round removes what rounding left of the mean, where that is felt beside the column's spread.
     for first in (True, False):
@@ -55,8 +58,8 @@ def centre(values: Matrix, weights: Vector | None) -> tuple[ColumnMoments, Matri
         means += shift
         if first or (np.abs(shift) > 1e-13 * np.maximum(high - low, 0)).any():
             values -= shift
-            if gaps is not None:
-                np.copyto(values, 0, where=gaps)
+            if len(gapped):
+                values[gaps] = 0
     return ColumnMoments(means, low, high, gap_weight), indicators
 
 

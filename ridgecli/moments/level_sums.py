@@ -77,20 +77,24 @@ class LevelMoments:
         return cls(columns, pairs)
 
     @classmethod
-    def merge(cls, parts: Sequence[Self]) -> Self:
-        """Add up parts that share a centre. Levels match by name; a column that any part lacks is let go."""
+    def merge(cls, parts: Sequence[Self], offsets: Matrix) -> Self:
+        """Add up parts whose centres lie at these `offsets` from that of the whole.
+
+        Levels match by name. A column that any part lacks is let go.
+        """
         names = [name for name in parts[0].columns if all(name in part.columns for part in parts)]
         columns, places = {}, {}
         for name in names:
             own = [part.columns[name] for part in parts]
             levels, places[name] = union([column.levels for column in own])
-            weights, sums = np.zeros(len(levels)), np.zeros((len(levels), own[0].sums.shape[1]))
-            rows = np.zeros(len(levels), int)
-            for column, place in zip(own, places[name], strict=True):
+            rows, weights = np.zeros(len(levels), int), np.zeros((len(parts), len(levels)))
+            for column, place, own_weights in zip(own, places[name], weights, strict=True):
                 rows[place] += column.rows
-                weights[place] += column.weights
-                sums[place] += column.sums
-            columns[name] = LevelSums(levels, rows, weights, sums)
+                own_weights[place] = column.weights
+            sums = weights.T @ offsets
+            for column, place in zip(own, places[name], strict=True):
+                sums[np.s_[:] if _is_aligned(place, len(levels)) else place] += column.sums
+            columns[name] = LevelSums(levels, rows, weights.sum(axis=0), sums)
         pairs = {}
         for first, second in combinations(sorted(names), 2):
             shape = len(columns[first].levels), len(columns[second].levels)
@@ -102,13 +106,18 @@ class LevelMoments:
         pairs = {pair: joint for pair, joint in self.pairs.items() if pair[0] in names and pair[1] in names}
         return LevelMoments({name: self.columns[name] for name in names}, pairs)
 
-    def moved(self, linear: Callable[[Matrix], Matrix], offset: Vector) -> "LevelMoments":
-        """The moments after each row's numbers x become `linear(x) + offset`."""
-        columns = {
-            name: replace(column, sums=linear(column.sums) + np.outer(column.weights, offset))
-            for name, column in self.columns.items()
-        }
+    def mapped(self, linear: Callable[[Matrix], Matrix]) -> "LevelMoments":
+        """The moments after each row's numbers x become `linear(x)`."""
+        columns = {name: replace(column, sums=linear(column.sums)) for name, column in self.columns.items()}
         return LevelMoments(columns, self.pairs)
+
+    @property
+    def size(self) -> int:
+        return sum(len(column.levels) for column in self.columns.values())
+
+
+def _is_aligned(places: Indices, size: int) -> bool:
+    return len(places) == size and bool((np.diff(places) > 0).all())
 
 
 def _sums(codes: Indices, size: int, values: Matrix) -> Matrix:
@@ -116,7 +125,8 @@ def _sums(codes: Indices, size: int, values: Matrix) -> Matrix:
     if size <= min(FEW_LEVELS, values.shape[1] // 2):
         sums: Matrix = (codes == np.arange(size)[:, None]).astype(float) @ values
         return sums
-    return np.array([np.bincount(codes, column, size) for column in values.T], float).T
+    # By rows, since a merge moves a level's sums together.
+    return np.ascontiguousarray(np.array([np.bincount(codes, column, size) for column in values.T], float).T)
 
 
 def _joint(first: Indices, second: Indices, weights: Vector | None, shape: tuple[int, int]) -> Joint:
@@ -136,7 +146,7 @@ def _add_joints(
     if shape[0] * shape[1] <= MOST_DENSE_PAIRS:
         joint = np.zeros(shape)
         for table, rows, columns in zip(tables, down, across, strict=True):
-            is_aligned = table.shape == shape and (np.diff(rows) > 0).all() and (np.diff(columns) > 0).all()
+            is_aligned = _is_aligned(rows, shape[0]) and _is_aligned(columns, shape[1])
             joint[... if is_aligned else np.ix_(rows, columns)] += as_matrix(table)
         return joint
     parts = [table if isinstance(table, SparseJoint) else _sparse(table) for table in tables]

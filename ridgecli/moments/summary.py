@@ -43,7 +43,7 @@ class Summary:
             self,
             columns=ColumnMoments(*(values[columns] for values in self.columns)),
             cross_products=self.cross_products.select(kept),
-            levels=self.levels.moved(lambda sums: sums[:, kept], np.zeros(len(kept))),
+            levels=self.levels.mapped(lambda sums: sums[:, kept]),
         )
 
     def refilled(
@@ -68,7 +68,7 @@ class Summary:
             moved[:, width + np.searchsorted(gapped, own[kept])] = matrix[:, width:][:, kept]
             return moved
 
-        return self.cross_products.mapped(refill), self.levels.moved(refill, np.zeros(len(offset))), offset
+        return self.cross_products.mapped(refill), self.levels.mapped(refill), offset
 
 
 def summarise(numbers: Matrix, labels: Mapping[str, Coded], weights: Vector | None, keep_factor: bool) -> Summary:
@@ -95,12 +95,11 @@ def merge(parts: Sequence[Summary]) -> Summary:
     weight, keep_factor = sum(weights), parts[0].keep_factor
     columns = ColumnMoments.merge([part.columns for part in parts], weights)
     gapped = np.flatnonzero(columns.gap_weight)
-    moved = [part.refilled(columns.means, gapped, columns.gap_weight[gapped] / weight) for part in parts]
+    shares = columns.gap_weight[gapped] / weight
+    products, sums, offsets = zip(*(part.refilled(columns.means, gapped, shares) for part in parts), strict=True)
     # Each part was centred on its own means; these rows restore the spread between them.
-    between = np.sqrt(weights)[:, None] * np.array([offset for _, _, offset in moved])
-    cross_products = CrossProducts.sum(
-        [*(cross_products for cross_products, _, _ in moved), CrossProducts(between)]
-    ).compressed(keep_factor)
-    levels = LevelMoments.merge([levels.moved(lambda sums: sums, offset) for _, levels, offset in moved])
+    between = CrossProducts(np.sqrt(weights)[:, None] * np.array(offsets))
+    cross_products = CrossProducts.sum([*products, between]).compressed(keep_factor)
+    levels = LevelMoments.merge(sums, np.array(offsets))
     effective = 1 / sum((part.weight / weight) ** 2 / part.effective_rows for part in parts)
     return Summary(sum(part.rows for part in parts), weight, effective, columns, cross_products, levels, keep_factor)

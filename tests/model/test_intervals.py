@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ridgecli
-from ridgecli.api import fit
+from ridgecli.fitting import calibration
 from tests.helpers import ROOT, SAMPLES, run, run_json
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgecli.PredictionNote")
@@ -89,7 +89,7 @@ def test_too_few_rows_and_a_version_1_model_say_so():
 
 
 def test_nothing_is_calibrated_until_it_is_wanted(monkeypatch):
-    monkeypatch.setattr(fit, "calibrate", None)
+    monkeypatch.setattr(calibration, "calibrate", None)
     assert len(ridgecli.fit(costs(50)).predict(costs(5))) == 5
 
 

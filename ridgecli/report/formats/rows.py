@@ -24,15 +24,21 @@ def render_rows(parts: Iterable[Mapping[str, Any]], form: Format, verbatim: bool
         if form == "csv":
             yield (b"" if number else csv.header(list(part), verbatim)) + csv.rows(list(part.values()), verbatim)
             continue
-        rows = zip(
-            *(plain(own) if isinstance(own, np.ndarray) else own.to_pylist() for own in part.values()), strict=True
-        )
+        columns = [plain(own) if isinstance(own, np.ndarray) else own.to_pylist() for own in part.values()]
         if form == "json":
-            yield "".join(json.dumps(dict(zip(part, row, strict=True))) + "\n" for row in rows).encode()
+            yield _json_lines(list(part), columns)
         else:
             header = [] if number else [markdown.row(part), "|" + " --- |" * len(part)]
+            rows = zip(*columns, strict=True)
             lines = (markdown.row("" if cell is None else str(cell) for cell in row) for row in rows)
             yield "".join(line + "\n" for line in (*header, *lines)).encode()
+
+
+def _json_lines(names: list[str], columns: list[list[Any]]) -> bytes:
+    """A call of the encoder costs more than a cell, so it takes a column at once. It writes no line feed of its own."""
+    cells = [json.dumps(column, separators=("\n", ":"))[1:-1].splitlines() for column in columns]
+    line = "{" + ", ".join(json.dumps(name).replace("%", "%%") + ": %s" for name in names) + "}\n"
+    return "".join(line % row for row in zip(*cells, strict=True)).encode()
 
 
 class _Outbox(io.RawIOBase):
