@@ -286,3 +286,7 @@ def checked(group: type[Options | View], command: str, keywords: Mapping[str, An
         options[keyword].name: options[keyword].metadata["value"].check(flag(keyword), value)
         for keyword, value in given.items()
     }
+
+
+def options_for(command: str, keywords: Mapping[str, Any], **fixed: Any) -> Options:
+    return Options(**checked(Options, command, keywords), **fixed)

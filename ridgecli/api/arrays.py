@@ -16,7 +16,7 @@ from ridgecli.errors import DataError
 from ridgecli.linalg.masks import Masks
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.refine import estimates
-from ridgecli.options import Options, checked
+from ridgecli.options import options_for
 
 
 class Line(NamedTuple):
@@ -43,10 +43,8 @@ def dropout_regression(
 
     In expectation that is correlation ridge at λ = p/(1 − p). With `draws`, that many random masks stand in for it.
     """
-    matrix, given = (
-        _matrix(X, y),
-        Options(**checked(Options, "dropout", {"draws": draws, "seed": seed}), method="dropout"),
-    )
+    matrix = _matrix(X, y)
+    given = options_for("dropout", {"draws": draws, "seed": seed}, method="dropout")
     masks = Masks([(matrix, None)], given.draws, given.seed) if given.draws else None
     return _line(partial(solvers.dropout_regression, masks=masks), matrix, solvers.p_to_lam(p), intercept)
 

@@ -18,7 +18,7 @@ from ridgecli.data.rows import scan
 from ridgecli.data.tallies import MOST_LEVELS
 from ridgecli.errors import DataError
 from ridgecli.model.model import Data
-from ridgecli.options import Options, checked
+from ridgecli.options import Options, options_for
 from ridgecli.parallel import start_workers
 from ridgecli.phrases import counted, listed
 from ridgecli.results import Result
@@ -54,7 +54,7 @@ class Description(Result):
 
 def columns(data: Data, **options: Any) -> Description:
     """Reads the whole table as a fit would, but reports a column's faults instead of stopping at the first."""
-    return until_settled(partial(_describe, data, Options(**checked(Options, "columns", options))))
+    return until_settled(partial(_describe, data, options_for("columns", options)))
 
 
 def _describe(data: Data, given: Options, pipes: Pipes, repeating: frozenset[str]) -> Description:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ridgecli.checks import require
-from ridgecli.options import Options, checked
+from ridgecli.options import Options, options_for
 from ridgecli.results import Result
 from ridgecli.solvers import lam_to_p, p_to_lam
 
@@ -25,7 +25,7 @@ class Conversions(Result):
 
 def convert(data: Any = None, **options: Any) -> Conversions:
     """With no `p` or `lam`, converts some usual rates. Other tools need `rows` or the data, and glmnet the data."""
-    given = Options(**checked(Options, "convert", options))
+    given = options_for("convert", options)
     require(given.rows is None or data is None, "--rows and FILE both give the number of rows", "give one")
     require(data is not None or not (given.weights or given.target), "--target and --weights need the data")
     per_lam: dict[str, float] = {}

@@ -16,7 +16,7 @@ from ridgecli.fitting.reading import read_with_terms
 from ridgecli.fitting.residuals import Judge, Residuals, judge_rows
 from ridgecli.fitting.uncertainty import STD_ERROR_NOTES
 from ridgecli.model.model import Data, Model
-from ridgecli.options import Options, checked
+from ridgecli.options import options_for
 from ridgecli.phrases import listed
 from ridgecli.results import Result, stack_columns
 from ridgecli.tables import arrow
@@ -79,7 +79,7 @@ def _measures(judge: Judge, rows: Batch, found: Residuals) -> Matrix:
 
 def diagnose(data: Data, **options: Any) -> Diagnosis:
     """The fit that `fit` makes, with each training row's residuals, leverage and influence."""
-    given = Options(**checked(Options, "diagnose", options))
+    given = options_for("diagnose", options)
     table = read_with_terms(data, given, Needs(judged="all"))
     with blas_threads_for(table):
         fitted = list(fit_all(table, given, or_lines=given.is_all_auto))

@@ -57,10 +57,8 @@ class Profile:
     @cached_property
     def slope(self) -> float | None:
         """Per unit, if the effect is a straight line."""
-        design = self.fit.design
-        blocks = [at for at in design.effects[self.effect] if design.blocks[at].kind != "gap"]
-        is_straight = len(blocks) == 1 and design.blocks[blocks[0]].kind == "line"
-        return float(self.fit.per_term.estimates[design.spans[blocks[0]].start]) if is_straight else None
+        slope = self.fit.slope(self.effect)
+        return None if len(self.effect) == 2 or np.isnan(slope) else slope
 
     @cached_property
     def _shape(self) -> tuple[tuple[Axis, ...], Matrix]:

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from ridgecli.data.guesses import DATES
 from ridgecli.data.read import Needs, TableData
-from ridgecli.data.roles import DATES
 from ridgecli.fitting.fit import blas_threads_for, fit_all
 from ridgecli.fitting.reading import read_with_terms
 from ridgecli.fitting.simulation import with_simulation
 from ridgecli.model.deferred import Deferred, known
 from ridgecli.model.fit import Fit, Spread, Training
 from ridgecli.model.model import Data, Model
-from ridgecli.options import Options, checked
+from ridgecli.options import Options, options_for
 from ridgecli.phrases import argument
 
 # From here up, cross-products keep at least 11 digits whatever the data.
@@ -21,13 +21,13 @@ STEADY_LAM = 0.01
 
 def fit(data: Data, **options: Any) -> Model:
     """Fit ridge regression to a DataFrame, a path or a list of them. With no penalty given, validation chooses it."""
-    given = Options(**checked(Options, "fit", options))
+    given = options_for("fit", options)
     return _fit(data, given, simulate=given.draws is not None)
 
 
 def dropout(data: Data, **options: Any) -> Model:
     """The exact dropout fit, with a simulated one beside it."""
-    return _fit(data, Options(**checked(Options, "dropout", options), method="dropout"), simulate=True)
+    return _fit(data, options_for("dropout", options, method="dropout"), simulate=True)
 
 
 def _fit(data: Data, options: Options, simulate: bool) -> Model:

@@ -14,7 +14,7 @@ from ridgecli.fitting.reading import read_with_terms
 from ridgecli.fitting.search import spectrum_decades
 from ridgecli.model.fit import Fit
 from ridgecli.model.model import Data, Model
-from ridgecli.options import Options, checked
+from ridgecli.options import options_for
 from ridgecli.results import Result
 
 STEPS_IN_A_DECADE = (1, 2, 5)
@@ -84,7 +84,7 @@ class RidgePath(Result):
 
 def path(data: Data, **options: Any) -> RidgePath:
     """Coefficients, df and errors from least squares to almost no fit, with the chosen or given λ among them."""
-    given = Options(**checked(Options, "path", options))
+    given = options_for("path", options)
     table = read_with_terms(data, given, Needs())
     with blas_threads_for(table):
         traces = tuple(map(_trace, fit_all(table, given, whole_path=True)))
@@ -95,7 +95,7 @@ def _trace(fitted: Fitted) -> Trace:
     solution, problem = fitted.solution, fitted.solution.problem
     low, high = spectrum_decades([solution])
     low, high = min(low - 2, max(int(np.log10(solution.lam or 10.0**low)) - 2, low - 6)), high + 2
-    if np.isnan(fitted.fit.penalty.alpha):
+    if fitted.fit.penalty.is_learned:
         # λ multiplies the learned penalties, whose spectrum is far wider than anyone would look.
         low, high = -3, 6
     steps = STEPS_IN_A_DECADE if high - low <= 16 else (1,)
@@ -104,7 +104,7 @@ def _trace(fitted: Fitted) -> Trace:
     estimates = problem.in_data_units(along.coefficients(lams))
     return Trace(
         fit=fitted.fit,
-        weight=np.nan if np.isnan(fitted.fit.penalty.alpha) else problem.weight,
+        weight=np.nan if fitted.fit.penalty.is_learned else problem.weight,
         lams=lams,
         df=along.df(lams),
         train_rmse=np.sqrt(along.mse(lams)),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ridgecli.checks import require
 from ridgecli.model.model import Data, Model, load
-from ridgecli.options import Options, checked
+from ridgecli.options import options_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,7 @@ def sql(model: Model | str | os.PathLike[str], **options: Any) -> str:
     """One SELECT that gives the columns of `table`, and the prediction with each gap at its mean."""
     from ridgecli.model.sql import select
 
-    given, model = Options(**checked(Options, "sql", options)), show(model)
+    given, model = options_for("sql", options), show(model)
     require(bool(given.table), "sql needs the name of a table", "pass --table NAME")
     model.refuse_comparison("become SQL")
     return select(model.fits, model.training, given.table or "", given.name)

@@ -183,11 +183,10 @@ def _count_lines(job: Job, task: Task, table: Table) -> int:
 
 
 def _count_rows(job: Job, task: Task, table: Table) -> tuple[FoldAssigner, int]:
-    roles = (
-        job.roles
-        if job.roles.options.missing == "drop"
-        else replace(job.roles, features={}, doubtful={}, asked=AskedTerms(), dates={})
-    )
+    roles = job.roles
+    if roles.options.missing != "drop":
+        # No feature has a say in which rows count.
+        roles = replace(roles, features={}, doubtful={}, asked=AskedTerms(), dates={})
     for run in in_runs(scan(table, roles, counts := ReadCounts(), Workers(), task.span), folds=0):
         task.assigner.assign(run)
     return task.assigner, counts.rows

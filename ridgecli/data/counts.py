@@ -8,7 +8,8 @@ import numpy as np
 
 from ridgecli.arrays import Indices
 from ridgecli.data.gap_codes import Extremes
-from ridgecli.data.tallies import LevelCounts, NumberRange
+from ridgecli.data.ranges import NumberRange
+from ridgecli.data.tallies import LevelCounts
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.errors import DataError
 from ridgecli.phrases import argument, quoted
@@ -50,11 +51,8 @@ class ReadCounts:
         for name, text in later.texts.items():
             if self.texts.setdefault(name, text) is not text:
                 self.texts[name].absorb(text)
-        self.extremes = (
-            self.extremes.joined(later.extremes)
-            if self.extremes and later.extremes
-            else self.extremes or later.extremes
-        )
+        if later.extremes:
+            self.extremes = self.extremes.joined(later.extremes) if self.extremes else later.extremes
         if self.groups is not None and later.groups is not None:
             self.groups.absorb(later.groups)
         elif self.groups is None:

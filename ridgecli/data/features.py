@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ridgecli.data.counts import ReadCounts
-from ridgecli.data.roles import DATES, EMPTY, INDEX, NAMES, ColumnRoles
+from ridgecli.data.guesses import DATES, EMPTY, INDEX, NAMES
+from ridgecli.data.roles import ColumnRoles
 from ridgecli.design.design import Block, Design
 from ridgecli.design.levels import Levels
 from ridgecli.design.number import Number

@@ -57,8 +57,6 @@ class Extremes(NamedTuple):
                 complaint = f"looks like a code for a gap, since the other values run from {low:g} to {high:g}"
                 hint = f"--na={code:.12g} reads it as a gap, and --numeric {argument(name)} as it is"
                 if name in dates:
-                    complaint, hint = (
-                        "looks like a code for a missing date",
-                        f"--na {argument(cell.text)} reads it as a gap",
-                    )
+                    complaint = "looks like a code for a missing date"
+                    hint = f"--na {argument(cell.text)} reads it as a gap"
                 yield name, code < 0 or name in dates, cell_error(name, cell, complaint, hint)

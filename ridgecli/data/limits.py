@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.roles import ColumnRoles
-from ridgecli.data.tallies import ESTIMATE_MARGIN, MOST_LEVELS, LevelCounts
+from ridgecli.data.tallies import ESTIMATE_MARGIN, MOST_LEVELS
 from ridgecli.design.cells import Cells
 from ridgecli.design.choices import LEAST_ROWS
 from ridgecli.design.design import MANY_LEVELS, Design
@@ -17,8 +17,6 @@ from ridgecli.errors import DataError
 from ridgecli.phrases import argument, quoted
 from ridgecli.tables.table import Table
 from ridgecli.tables.values.batch import Batch
-from ridgecli.tables.values.decoder import not_a_number
-from ridgecli.tables.values.numbers import is_gap, looks_like_number
 
 # Leave-one-out is the default where it is cheap, or where it matters.
 CHEAP_ROWS, CHEAP_NUMBERS, FEW_ROWS_PER_TERM = 50_000, 2_000_000, 3
@@ -132,9 +130,8 @@ def check_derived_terms(design: Design) -> None:
 
 def check_summaries(terms: int, count: int) -> None:
     """Each group and fold keeps several matrices of the terms."""
-    if (needed := count * terms**2 * 8 * COPIES_OF_A_SUMMARY) > (memory := _memory()):
-        sizes = f"{needed / 1e9:.1f} GB of memory, and there are {memory / 1e9:.1f}"
-        raise DataError(f"{terms:,} terms in each of {count:,} groups and folds take {sizes}", "use fewer of either")
+    subject = f"{terms:,} terms in each of {count:,} groups and folds take"
+    _check_bytes(count * terms**2 * 8 * COPIES_OF_A_SUMMARY, subject, "use fewer of either")
 
 
 def check_block(effect: tuple[str, ...], terms: int, most: int) -> None:
@@ -142,15 +139,6 @@ def check_block(effect: tuple[str, ...], terms: int, most: int) -> None:
         message = f"with {quoted(':'.join(effect))}, its largest block, the model has {terms:,} terms or more"
         message += f", and the limit is {most:,}"
         raise DataError(message, "leave it out, group rare levels, or let --auto choose")
-
-
-def check_not_numbers(roles: ColumnRoles, name: str, text: LevelCounts) -> None:
-    """Refuse to make hundreds of levels out of a number column whose first cells were words."""
-    cell = roles.features[name].first_text
-    if cell and len(text) > 100:
-        sample = text.levels.names[:: len(text) // 100]
-        if sum(looks_like_number(level) or is_gap(level) for level in sample) > 0.95 * len(sample):
-            raise not_a_number(name, cell, is_feature=True)
 
 
 def check_size_early(table: Table, roles: ColumnRoles) -> None:
@@ -161,14 +149,14 @@ def check_size_early(table: Table, roles: ColumnRoles) -> None:
 
 
 def check_memory(rows: int, terms: int, what: str = "rows", for_leave_one_out: bool = False) -> None:
-    if (needed := rows * terms * 8 * COPIES_OF_KEPT_ROWS) > (memory := _memory()):
-        sizes = f"{needed / 1e9:.1f} GB of memory, and there are {memory / 1e9:.1f}"
-        hint = (
-            "--cv gcv or --cv 10 keeps no rows"
-            if for_leave_one_out
-            else "choose fewer columns with --features or --drop"
-        )
-        raise DataError(f"holding {rows:,} {what} of {terms:,} terms takes {sizes}", hint)
+    hint = "choose fewer columns with --features or --drop"
+    hint = "--cv gcv or --cv 10 keeps no rows" if for_leave_one_out else hint
+    _check_bytes(rows * terms * 8 * COPIES_OF_KEPT_ROWS, f"holding {rows:,} {what} of {terms:,} terms takes", hint)
+
+
+def _check_bytes(needed: int, subject: str, hint: str) -> None:
+    if needed > (memory := _memory()):
+        raise DataError(f"{subject} {needed / 1e9:.1f} GB of memory, and there are {memory / 1e9:.1f}", hint)
 
 
 @cache

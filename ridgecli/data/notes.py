@@ -8,8 +8,9 @@ import numpy as np
 
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import Features
+from ridgecli.data.guesses import DROPPED, EMPTY, UNLISTED
 from ridgecli.data.refusals import gap_code_suspects
-from ridgecli.data.roles import DROPPED, EMPTY, UNLISTED, ColumnRoles
+from ridgecli.data.roles import ColumnRoles
 from ridgecli.data.tallies import LevelCounts
 from ridgecli.phrases import counted, listed, quoted
 from ridgecli.tables.table import Table, is_unnamed

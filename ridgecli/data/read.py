@@ -182,11 +182,9 @@ def _read_on_cluster(table: Table, roles: ColumnRoles, needs: Needs, workers: Wo
         table, roles, design, assigner, needs.keep_factor, needs.judged == "sample"
     )
     # A small table's rows give more than its summary can, and reading them here costs a moment.
-    return (
-        _read_here(table, roles, needs, workers)
-        if may_keep_rows(roles, counts)
-        else _Rows(counts, summaries, derived, None, judged)
-    )
+    if may_keep_rows(roles, counts):
+        return _read_here(table, roles, needs, workers)
+    return _Rows(counts, summaries, derived, None, judged)
 
 
 def _read_here(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers) -> _Rows:
@@ -214,13 +212,9 @@ def _read_here(table: Table, roles: ColumnRoles, needs: Needs, workers: Workers)
         batches = _reported(spool, settle_features(roles, counts).left_out, roles.options)
     elif needs.replay:
         batches = _spool_while_affordable(batches, spool := Spool(), roles, counts)
-    judged = (
-        Spool()
-        if needs.judged == "all"
-        else Sampler.for_columns(len(roles.features))
-        if needs.judged == "sample"
-        else None
-    )
+    judged: Sampler | Spool | None = None
+    if needs.judged != "none":
+        judged = Spool() if needs.judged == "all" else Sampler.for_columns(len(roles.features))
     design = provisional_design(roles, derived)
     summaries = summarise_batches(batches, design, assigner, needs.keep_factor, workers, judged.add if judged else None)
     return _Rows(counts, summaries, derived, spool if spool and spool.rows == counts.rows else None, judged)

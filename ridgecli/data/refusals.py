@@ -4,14 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.features import Features
-from ridgecli.data.limits import check_none_let_go, check_not_numbers, check_terms
+from ridgecli.data.limits import check_none_let_go, check_terms
 from ridgecli.data.roles import ColumnRoles
+from ridgecli.data.tallies import LevelCounts
 from ridgecli.design.design import Design
 from ridgecli.errors import DataError
 from ridgecli.phrases import argument, counted, listed, quoted
+from ridgecli.tables import arrow
+from ridgecli.tables.hashing import hash_strings
 from ridgecli.tables.table import Table
+from ridgecli.tables.values.decoder import not_a_number
+from ridgecli.tables.values.numbers import is_gap, looks_like_number
 
 
 def check_rows(table: Table, roles: ColumnRoles, features: Features, counts: ReadCounts) -> None:
@@ -42,7 +49,7 @@ def check_rows(table: Table, roles: ColumnRoles, features: Features, counts: Rea
             )
             raise DataError(message, "leave the column out with --drop, or fill its gaps with --missing mean")
     for name, text in counts.texts.items():
-        check_not_numbers(roles, name, text)
+        _check_not_numbers(roles, name, text)
 
 
 def gap_code_suspects(roles: ColumnRoles, counts: ReadCounts) -> Iterator[tuple[str, bool, DataError]]:
@@ -67,3 +74,14 @@ def check_features(table: Table, roles: ColumnRoles, features: Features) -> None
         if all(name in features.left_out or name not in roles.features for name in names):
             message = f"a penalty option names {quoted(pattern)}, which was left out"
             raise DataError(message, f"keep it with --categorical {argument(pattern)}")
+
+
+def _check_not_numbers(roles: ColumnRoles, name: str, text: LevelCounts) -> None:
+    """Refuse to make hundreds of levels out of a number column whose first cells were words."""
+    cell = roles.features[name].first_text
+    if cell and len(text) > 100:
+        # By their hashes, so that the order of the rows has no say.
+        names = text.levels.names
+        sample = [names[at] for at in np.argpartition(hash_strings(arrow.from_texts(names)), 100)[:100].tolist()]
+        if sum(looks_like_number(level) or is_gap(level) for level in sample) > 0.95 * len(sample):
+            raise not_a_number(name, cell, is_feature=True)

@@ -1,40 +1,29 @@
 """The part that each column plays, from the options and the head of the table."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
-
-import numpy as np
-import pyarrow.compute as pc
 
 from ridgecli.data.asked import AskedTerms, asked_terms
-from ridgecli.data.tallies import LONG_CELLS_IN_DOUBT, seem_to_name_rows
+from ridgecli.data.guesses import (
+    DROPPED,
+    INDEX,
+    UNLISTED,
+    code_columns,
+    date_columns,
+    likely_names,
+    reason_to_leave_out,
+    suspicion,
+    time_format,
+)
 from ridgecli.errors import DataError, UsageError
 from ridgecli.options import Options
 from ridgecli.phrases import flag, listed, quoted
-from ridgecli.tables import arrow
 from ridgecli.tables.grid import Kind
 from ridgecli.tables.names import Names
 from ridgecli.tables.table import Table, is_unnamed
-from ridgecli.tables.values.dates import are_date_numbers, date_formats
-from ridgecli.tables.values.decoder import Selection, not_a_number
-from ridgecli.tables.values.kinds import Column, cell_error, check_one_format, date_format
-from ridgecli.tables.values.numbers import read_numbers
-
-INDEX, DATES, EMPTY, NAMES, NESTED = "row index", "dates or times", "empty", "names the rows", "lists or bytes"
-DROPPED, UNLISTED = "--drop", "not in --features"
-# But not a rate per day, nor something of a day, as in day_sales.
-_CALLED_DATE = re.compile(
-    r"(?<![a-z])(?:(?:date|datum|fecha)(?![a-z])|(?<!per[-_ .])(?<![-_ ]a[-_ ])(?<!/)(?<!/ )day$)"
-)
-_CALLED_ID = re.compile(
-    r"[a-z0-9]I[dD]$|(?i:^id[-_ .]|(?<![^\W_])"
-    r"(?:id|(?:user|item|movie|customer|product|store|player)id|zip|(?:zip|post|postal)[-_ .]?code|fips)$)"
-)
-_CALLED_DURATION = r"(?<![a-z])(?:duration|elapsed|lap|pace|runtime|length)(?![a-z])"
-INDEX_NAMES = frozenset({"id", "index", "rownames", "unnamed: 0"})
+from ridgecli.tables.values.decoder import Selection
+from ridgecli.tables.values.kinds import Column, cell_error
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,20 +102,10 @@ def assign_roles(
     if both := set(numeric).intersection(categorical):
         raise UsageError(f"{listed(sorted(both))} is named by both --numeric and --categorical", "give it one role")
     as_numbers = {*numeric, *asked.logs, *asked.curves, *asked.calendars}
-    codes = (
-        _codes(table, [name for name in names.names if name not in as_numbers and name not in taken])
-        if with_features
-        else set()
-    )
-    dates = _dates(
-        table,
-        asked,
-        [
-            name
-            for name in names.names
-            if name not in unavailable and name not in categorical and (name in named or not options.features)
-        ],
-    )
+    free = [name for name in names.names if name not in as_numbers and name not in taken]
+    codes = code_columns(table, free) if with_features else set()
+    wanted = [name for name in names.names if name not in unavailable and (name in named or not options.features)]
+    dates = date_columns(table, asked, [name for name in wanted if name not in categorical])
     if (time := single.get("cv_time")) in (*dates, *asked.columns):
         del taken[time]
     features, left_out, doubtful = {}, {}, {}
@@ -139,17 +118,17 @@ def assign_roles(
             left_out[name] = DROPPED if name in unwanted else UNLISTED
         elif name in dates or name in as_numbers:
             features[name] = Column(Kind.NUMBER)
-        elif name not in named and (reason := _reason_to_leave_out(table, position)):
+        elif name not in named and (reason := reason_to_leave_out(table, position)):
             left_out[name] = reason
         elif (
             name in as_text
             or column.kind in (Kind.DATE, Kind.NESTED)
-            or (name in codes and (name in repeating or not _suspicion(table, position)))
+            or (name in codes and (name in repeating or not suspicion(table, position)))
         ):
             features[name] = Column(Kind.TEXT)
         else:
             features[name] = column
-            if name not in named and (reason := _suspicion(table, position)):
+            if name not in named and (reason := suspicion(table, position)):
                 doubtful[name] = reason
     names.check_unique(at for at, name in enumerate(names.names) if name in features or name in taken)
     for target in targets:
@@ -167,52 +146,17 @@ def assign_roles(
         by=single.get("by"),
         cv_group=single.get("cv_group"),
         cv_time=time,
-        time_format=_time_format(table, time) if time and time not in features else None,
+        time_format=time_format(table, time) if time and time not in features else None,
         booleans=frozenset(target for target in targets if columns[target].boolean),
         allowed=None if options.features or not with_features else names.names,
         numeric=frozenset(numeric),
         codes=tuple(name for name in texts if name in codes and name not in as_text),
         repeating=repeating,
-        likely_names=_likely_names(table, [name for name in texts if name not in named and name not in repeating]),
+        likely_names=likely_names(table, [name for name in texts if name not in named and name not in repeating]),
         doubtful_ids=frozenset(name for name in codes if doubtful.get(name) == INDEX),
         asked=asked,
         dates=dates,
     )
-
-
-def _codes(table: Table, names: list[str]) -> set[str]:
-    """The columns of whole numbers that are named as ids, or in which some have a leading zero."""
-    whole = [name for name in names if (column := table.columns[name]).kind is Kind.NUMBER and column.mark is None]
-    if not whole or not table.first.head.rows:
-        return set()
-    padded = table.first.head.have_leading_zeros(np.array([table.names.find(name)[0] for name in dict.fromkeys(whole)]))
-    return {*compress(dict.fromkeys(whole), padded), *filter(_CALLED_ID.search, whole)}
-
-
-def _likely_names(table: Table, texts: list[str]) -> frozenset[str]:
-    """No guess is made about an input that could not be read again."""
-    if table.pipes.is_spent or table.first.head.rows <= LONG_CELLS_IN_DOUBT:
-        return frozenset()
-    head = table.first.head
-    return frozenset(name for name in texts if seem_to_name_rows(head.texts(np.array(table.names.find(name)[:1]))))
-
-
-def _dates(table: Table, asked: AskedTerms, available: list[str]) -> dict[str, str]:
-    """The columns to read as dates, with their formats."""
-    formats, named = {}, set(asked.columns)
-    for name in available if table.options.derives_terms else ():
-        position, is_date = table.names.find(name)[0], table.columns[name].kind is Kind.DATE
-        is_asked = name in asked.calendars or (is_date and name in named)
-        if is_asked or (
-            table.options.auto and (is_date or (name not in named and _suspicion(table, position) == DATES))
-        ):
-            try:
-                formats[name] = date_format(table.first.head, position, name, table.options.na)
-            except DataError as error:
-                if is_asked:
-                    raise
-                table.notes.append(f"{error.message}, so it gets no calendar; {error.hint}")
-    return formats
 
 
 def _penalised_columns(names: Names, options: Options, features: Collection[str]) -> dict[str, frozenset[str]]:
@@ -268,38 +212,6 @@ def _check_roles(names: Names, options: Options, targets: list[str], single: Map
     return taken
 
 
-def _reason_to_leave_out(table: Table, position: int) -> str | None:
-    name = table.names.names[position]
-    if name in table.index:
-        return INDEX
-    if (
-        (cell := table.columns[name].first_text)
-        and re.search(_CALLED_DURATION, name.lower())
-        and re.fullmatch(r"[\d:.]+", cell.text)
-        and ":" in cell.text
-    ):
-        raise not_a_number(name, cell, is_feature=True)
-    if (kind := table.columns[name].kind) in (Kind.DATE, Kind.NESTED):
-        return DATES if kind is Kind.DATE else NESTED
-    return INDEX if (position == 0 and _is_called_index(name)) or name.startswith("__index_level_") else None
-
-
-def _suspicion(table: Table, position: int) -> str | None:
-    """What a number column's name suggests, unless its first rows already rule that out."""
-    name = table.names.names[position]
-    called_index = _is_called_index(name)
-    if table.columns[name].kind is not Kind.NUMBER or not (called_index or _CALLED_DATE.search(name.lower())):
-        return None
-    values = read_numbers(table.first.head, np.array([position]), table.usual_mark, table.options.na).values[:, 0]
-    if called_index:
-        return INDEX if (np.diff(np.sort(values)) >= 1).all() else None
-    return DATES if are_date_numbers(values) else None
-
-
-def _is_called_index(name: str) -> bool:
-    return name.lower() in INDEX_NAMES or is_unnamed(name)
-
-
 def _check_target(name: str, column: Column, source: str) -> None:
     if column.kind in (Kind.NUMBER, Kind.EMPTY) or column.boolean:
         return
@@ -307,14 +219,3 @@ def _check_target(name: str, column: Column, source: str) -> None:
     if column.first_text:
         raise cell_error(name, column.first_text, "is text, and the target must be numbers", hint)
     raise DataError(f"{source}: the target {quoted(name)} is {column.kind}, not numbers", hint)
-
-
-def _time_format(table: Table, name: str) -> str | None:
-    if table.columns[name].kind in (Kind.NUMBER, Kind.EMPTY):
-        return None
-    cells = pc.utf8_trim_whitespace(table.first.head.texts(np.array([table.names.one(name, "--cv-time")])))
-    dates = arrow.distinct(cells)[0]
-    dates = arrow.take(dates, np.flatnonzero(~arrow.matches(dates, ""))[:5000])
-    formats = date_formats(dates) if len(dates) else ["mixed"]
-    check_one_format(formats, table.first.head, name, dates)
-    return formats[0]

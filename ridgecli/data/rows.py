@@ -14,8 +14,9 @@ from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.data.counts import ReadCounts
 from ridgecli.data.gap_codes import Extremes
 from ridgecli.data.limits import check_none_let_go, check_terms_so_far
+from ridgecli.data.ranges import NumberRange
 from ridgecli.data.roles import ColumnRoles
-from ridgecli.data.tallies import LEVELS_IN_DOUBT, MOST_LEVELS, LevelCounts, NumberRange, filled_and_hashes
+from ridgecli.data.tallies import LEVELS_IN_DOUBT, MOST_LEVELS, LevelCounts, filled_and_hashes
 from ridgecli.data.totals import TotalsCheck
 from ridgecli.parallel import Workers
 from ridgecli.phrases import argument

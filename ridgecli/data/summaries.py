@@ -108,10 +108,8 @@ def _summarise_run(
 
 def _in_parts(design: Design, batch: Batch) -> Iterator[Batch]:
     """Each part sums every term for each of its levels. Sorted by a column of many levels, parts have few of them."""
-    cells, widest = (
-        2 * _derived_cells(design),
-        max(batch.labels.values(), key=lambda own: len(own.levels), default=None),
-    )
+    cells = 2 * _derived_cells(design)
+    widest = max(batch.labels.values(), key=lambda column: len(column.levels), default=None)
     if batch.rows * design.basis_terms > cells and widest and len(widest.levels) > MANY_LEVELS:
         batch = batch.take(np.argsort(widest.codes, kind="stable"))
     return design.in_parts(batch, cells)

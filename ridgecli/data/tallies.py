@@ -1,19 +1,18 @@
-"""What one column has shown so far. Each tally merges, and ends the same whatever the order of the rows."""
+"""What a text column has shown so far. A tally merges, and ends the same whatever the order of the rows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from ridgecli.arrays import Indices, Vector
+from ridgecli.arrays import Indices
 from ridgecli.tables import arrow
 from ridgecli.tables.hashing import LONG, USUAL_REACH, hash_strings
 from ridgecli.tables.values.identity import MISSING, Identity, spelling_of
 from ridgecli.tables.values.labels import Labels
 from ridgecli.tables.values.lookup import Found, Lookup
-from ridgecli.vocabulary import Numbered, Vocabulary, distinct
+from ridgecli.vocabulary import Vocabulary
 
 MOST_LEVELS = 3_000_000
 # Past this many, a column that may only name the rows is counted, and no longer held.
@@ -43,20 +42,14 @@ class LevelCounts:
 
     def count(self, found: Found) -> Labels:
         """Count some rows, and give them with a level for each identity in place of each spelling."""
-        spellings, others = found.numbers, self._numbers_of(found.others.levels)
-        if len(found.others.codes) == len(spellings):
-            self._add(others, np.bincount(found.others.codes, minlength=len(others)), levels := self._levels[others])
-            numbers, places = distinct(levels)
-            codes = places[found.others.codes]
-        else:
-            spellings[spellings < 0] = others[found.others.codes]
-            self._add(spellings, np.ones(len(spellings), int), levels := self._levels[spellings])
-            numbers, codes = distinct(levels)
+        others = self._numbers_of(found.others.levels)
+        spellings = found.numbered(others)
+        self._add(spellings, np.ones(len(spellings), int), levels := self._levels[spellings])
         # A new lookup pays once the old one has cost as much in misses.
         self._misses += len(others)
         if 3 * self._misses > len(self.spellings.names) > 1.02 * self.lookup.size and not self.overflowed:
             self.lookup, self._misses = Lookup(self.spellings.names), 0
-        return Labels(Numbered(self.levels, numbers), codes)
+        return Labels.of_vocabulary(self.levels, levels)
 
     def _numbers_of(self, spellings: Sequence[str]) -> Indices:
         known = len(self.spellings.names)
@@ -91,11 +84,9 @@ class LevelCounts:
             self._add(spellings, later._rows[: len(spellings)], self._levels[spellings])
 
     def _hashes(self) -> Indices:
-        return (
-            _smallest(hash_strings(arrow.from_texts(self.spellings.names), self.reach))
-            if self.hashes is None
-            else self.hashes
-        )
+        if self.hashes is None:
+            return _smallest(hash_strings(arrow.from_texts(self.spellings.names), self.reach))
+        return self.hashes
 
     def __len__(self) -> int:
         return len(self.levels.names)
@@ -182,32 +173,3 @@ def _smallest(hashes: Indices) -> Indices:
     # np.unique takes several times as long as this sort.
     ordered = np.sort(hashes)
     return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])[:HASHES_KEPT]
-
-
-class NumberRange(NamedTuple):
-    """Enough of a number column to tell an index or day numbers."""
-
-    low: float
-    high: float
-    rows: int
-    squares: int | None  # their sum modulo 2⁶⁴; None unless every cell is a whole number
-
-    @classmethod
-    def of(cls, values: Vector) -> "NumberRange":
-        whole = bool(((values == np.floor(values)) & (np.abs(values) < 2**53)).all())
-        squares = int(np.square(values.astype(np.int64).view(np.uint64)).sum()) if whole else None
-        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        return cls(float(low), float(high), len(values), squares)
-
-    def joined(self, other: "NumberRange") -> "NumberRange":
-        squares = None if self.squares is None or other.squares is None else (self.squares + other.squares) % 2**64
-        return NumberRange(min(self.low, other.low), max(self.high, other.high), self.rows + other.rows, squares)
-
-    @property
-    def counts_up(self) -> bool:
-        """Whether the values, once sorted, rise by one."""
-        if self.squares is None or self.high - self.low + 1 != self.rows:
-            return False
-        before, last = int(self.low) - 1, int(self.high)
-        expected = (last * (last + 1) * (2 * last + 1) - before * (before + 1) * (2 * before + 1)) // 6
-        return self.squares == expected % 2**64

@@ -108,11 +108,10 @@ def _shaped(fit: Fit, batch: Batch, predictions: Vector, sizes: Vector, folds: I
     problem = problem.with_penalties(problem.penalties._replace(factors=factors))
     path = solvers.correlation_ridge(problem, 1).path
     assert problem.shares is not None
-    errors = (
-        path.leave_one_out(LAMS) / np.sqrt(problem.shares)[:, None]
-        if folds is None
-        else _fold_errors(problem, matrix, batch.weights, folds)
-    )
+    if folds is None:
+        errors: Matrix = path.leave_one_out(LAMS) / np.sqrt(problem.shares)[:, None]
+    else:
+        errors = _fold_errors(problem, matrix, batch.weights, folds)
     best = int(np.argmin(np.nan_to_num(problem.shares @ errors**2, nan=np.inf)))
     slopes = problem.in_data_units(path.coefficients(LAMS[best : best + 1]))[:, 0]
     means, floor = problem.columns.means.astype(float), FLOOR * float(problem.columns.means[-1])

@@ -78,21 +78,14 @@ def _fit_with_derived_terms(
     plain = replace(options, auto=False, curve=(), interact=(), calendar=(), df=None, norm_budget=None)
     lines = list(_tune([dataset.without_derived_terms() for dataset in datasets], table, plain, whole_path=False))
     rates_saw_all = options.learns_rates and not _learns_in_folds(datasets, options)
-    chosen = [
-        tuned._replace(
-            validator=Charged(
-                tuned.validator, tuning_charge(tuned.dataset, tuned.solution, rates_saw_all, options.auto)
-            )
-        )
-        for tuned in _tune(datasets, table, options, whole_path)
-    ]
+    chosen = []
+    for tuned in _tune(datasets, table, options, whole_path):
+        charge = tuning_charge(tuned.dataset, tuned.solution, rates_saw_all, options.auto)
+        chosen.append(tuned._replace(validator=Charged(tuned.validator, charge)))
     notes: tuple[str, ...] = ()
     if or_lines and _may_be_clearly_worse(chosen, lines):
-        chosen, options, notes = (
-            lines,
-            plain,
-            ("curves and pairs are not safely better here, so --auto keeps to straight lines",),
-        )
+        chosen, options = lines, plain
+        notes = ("curves and pairs are not safely better here, so --auto keeps to straight lines",)
     for tuned, alone in zip(chosen, lines, strict=True):
         fitted = _recorded(tuned, options)
         yield fitted._replace(fit=with_effects(fitted.fit, tuned.solution, alone.mse, notes))

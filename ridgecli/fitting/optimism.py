@@ -22,10 +22,8 @@ def tuning_charge(dataset: Dataset, solution: Solution, for_rates: bool, for_cho
     standardised, term_df, noise = solution.coefficients, solution.term_df, solution.route.mse / rows
     extra_df = 0.0
     for block, span in zip(design.blocks, design.spans, strict=True):
-        df, variance = (
-            float(term_df[span].sum()),
-            importance(solution, standardised, np.arange(span.start, span.stop)) ** 2,
-        )
+        df = float(term_df[span].sum())
+        variance = importance(solution, standardised, np.arange(span.start, span.stop)) ** 2
         weakness = 1 / (1 + variance / (HALF_CHARGED * noise * max(df, 1) + 1e-300))
         is_chosen = for_choices and block.kind in ("pair", "values")
         extra_df += weakness * min(df, 1) * (DF_OF_A_RATE * for_rates + DF_OF_A_CHOICE * is_chosen)

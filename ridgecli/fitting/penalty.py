@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ridgecli.arrays import Vector
 from ridgecli.errors import DataError
 from ridgecli.fitting.search import best_lam, lam_for_size, nearby_best_lam, spectrum_decades
-from ridgecli.fitting.validation import Pooled, Validator
+from ridgecli.fitting.validation import Errors, Pooled, Validator
 from ridgecli.linalg.problem import Problem
 from ridgecli.linalg.solve import Solution
 from ridgecli.options import Options
@@ -65,10 +66,8 @@ def validated_penalty(
     decades, chosen_by = spectrum_decades(solutions), f"{scheme}+one_se" if one_se else scheme
     is_costly = any(solution.problem.is_sparse for solution in solutions)
     probe = np.array([10.0 ** (sum(decades) / 2) / 4 if is_costly else 10.0 ** decades[1]])
-    usable = [validator for validator in validators if validator.weight and math.isfinite(validator.mse(probe)[0])]
     choice = None
-    if usable:
-        errors = usable[0] if len(usable) == 1 else Pooled(usable)
+    if errors := _pooled(validators, probe):
         choice = nearby_best_lam(errors, float(probe[0]), one_se) if is_costly else best_lam(errors, decades, one_se)
     if choice is None:
         raise DataError("there are too few rows to choose λ by this validation", "set it with --lam, or try --cv K")
@@ -77,18 +76,24 @@ def validated_penalty(
     return Penalty(choice.lam, chosen_by, _VERDICTS.get(choice.verdict, ()))
 
 
+def _pooled(validators: Sequence[Validator], probe: Vector) -> Errors | None:
+    """Of the groups that have an error at the `probe`."""
+    usable = [validator for validator in validators if validator.weight and math.isfinite(validator.mse(probe)[0])]
+    if not usable:
+        return None
+    return usable[0] if len(usable) == 1 else Pooled(usable)
+
+
 def multiple_of_learned(validators: Sequence[Validator], scheme: str, one_se: bool) -> Penalty:
     """λ multiplies the learned penalties. It is 1, unless the user has asked for more caution than the evidence has.
 
     The evidence takes the rows to be independent, which --cv-group and --cv-time say they are not.
     """
     chosen_by = "evidence+one_se" if one_se else "evidence"
-    if not one_se and scheme not in ("group", "time"):
+    errors = _pooled(validators, np.ones(1)) if one_se or scheme in ("group", "time") else None
+    if errors is None:
         return Penalty(1.0, chosen_by)
-    usable = [validator for validator in validators if validator.weight and math.isfinite(validator.mse(np.ones(1))[0])]
-    if not usable:
-        return Penalty(1.0, chosen_by)
-    errors, lam = Pooled(usable), 1.0
+    lam = 1.0
     limit = errors.mse(np.ones(1))[0] + (np.nan_to_num(errors.std_error(1.0)) if one_se else 0)
     while lam < LARGEST_MULTIPLE and (error := errors.mse(np.array([4 * lam]))[0]) < limit * (1 if one_se else 0.99):
         lam, limit = 4 * lam, limit if one_se else error

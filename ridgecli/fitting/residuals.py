@@ -71,19 +71,15 @@ class Judge:
         # Copies are held out together, and so have their leverages as one.
         slack = 1 - (leverage if copies is None else np.bincount(copies, leverage).astype(float)[copies])
         held_out = held_out_residuals(batch.numbers[:, -1] - fitted, slack)
-        validator = (
-            self.fitted.validator.validator if isinstance(self.fitted.validator, Charged) else self.fitted.validator
-        )
+        validator = self.fitted.validator
+        validator = validator.validator if isinstance(validator, Charged) else validator
         if isinstance(validator, LeaveOneOut):
             held_out = self._as_validation_does(validator)[np.s_[:] if copies is None else copies]
         return Residuals(fitted, held_out, leverage, None)
 
     def _in_parts(self, batch: Batch) -> Iterator[Batch]:
-        width = (
-            self.design.terms
-            if self.with_leverage and not self.fitted.solution.problem.is_sparse
-            else self.design.basis_terms
-        )
+        is_dense = self.with_leverage and not self.fitted.solution.problem.is_sparse
+        width = self.design.terms if is_dense else self.design.basis_terms
         return batch.split(1 + batch.rows * width // CELLS_AT_ONCE)
 
     def _fitted_and_leverage(self, batch: Batch) -> tuple[Vector, Vector]:
@@ -124,15 +120,11 @@ class Judge:
 
     def _as_validation_does(self, validator: LeaveOneOut) -> Vector:
         """Which keeps its digits where a leverage is near 1, and refits the rows that the shortcut does not serve."""
-        rows: KeptRows = validator.dataset
-        held_out: Vector = validator.path.leave_one_out(np.array([self.fitted.solution.lam]))[:, 0] / np.sqrt(
-            validator.shares
-        )
+        rows, lams = validator.dataset, np.array([self.fitted.solution.lam])
+        held_out: Vector = validator.path.leave_one_out(lams)[:, 0] / np.sqrt(validator.shares)
         for row in validator.refitted_rows:
-            own = rows.batch.take(np.array([row]))
-            held_out[row] = (
-                own.numbers[:, -1] - self._predict(self._line_of(rows.without_row(row)), self.design.encode(own))
-            )[0]
+            own, line = rows.batch.take(np.array([row])), self._line_of(rows.without_row(row))
+            held_out[row] = own.numbers[0, -1] - self._predict(line, self.design.encode(own))[0]
         return held_out
 
 

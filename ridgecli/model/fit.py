@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
+from ridgecli.design.basis import Basis
 from ridgecli.design.design import Design
+from ridgecli.design.margins import Line
 from ridgecli.model.deferred import Deferred
 
 INTERCEPT = "(intercept)"
@@ -34,6 +36,11 @@ class PenaltyUsed:
     p: float  # NaN for standard ridge, whose rate is per term
     alpha: float
     chosen_by: str
+
+    @property
+    def is_learned(self) -> bool:
+        """Whether each block has a rate of its own, which λ multiplies."""
+        return self.chosen_by.startswith("evidence")
 
 
 @dataclass(frozen=True)
@@ -155,6 +162,15 @@ class Fit:
                 terms.means[span] @ block.effects(terms.estimates[span], terms.means[span]) ** 2
             )
         return sizes[self.design.starts]
+
+    def slope(self, effect: tuple[str, ...]) -> float:
+        """Of an effect that is a single straight line, or a single product of two. Otherwise NaN."""
+        design = self.design
+        first, *others = (at for at in design.effects[effect] if design.blocks[at].kind != "gap")
+        block = design.blocks[first]
+        is_product = isinstance(block, Basis) and all(isinstance(margin, Line) for margin in block.margins)
+        is_straight = not others and (block.kind == "line" or is_product)
+        return float(self.per_term.estimates[design.starts[first]]) if is_straight else np.nan
 
     @property
     def refit_terms(self) -> PerTerm:

@@ -21,7 +21,7 @@ from ridgecli.tables.values.identity import MISSING, Identity, aliases, identity
 from ridgecli.tables.values.labels import Labels
 from ridgecli.tables.values.lookup import Lookup
 from ridgecli.tables.values.written import Written
-from ridgecli.vocabulary import Numbered, Vocabulary, distinct
+from ridgecli.vocabulary import Vocabulary
 
 # Stands for every level that no fit has. No cell is read as this.
 _NEW = "\0new"
@@ -38,16 +38,11 @@ class _KnownLevels:
         self.new = self.levels.add([MISSING, _NEW])[1]
 
     def labels(self, cells: Strings) -> Labels:
-        numbers, others = self.lookup.find(cells)
-        levels = [self.aliases.get(level, level) for level in map(self.rule, others.levels)]
-        found = np.where((found := self.levels.find(levels)) < 0, self.new, found)
-        if len(others.codes) == len(numbers):
-            used, places = distinct(found)
-            return Labels(Numbered(self.levels, used), places[others.codes])
-        missed, numbers = numbers < 0, self.of_spelling[numbers]
-        numbers[missed] = found[others.codes]
-        used, codes = distinct(numbers)
-        return Labels(Numbered(self.levels, used), codes)
+        found = self.lookup.find(cells)
+        others = self.levels.find([self.aliases.get(level, level) for level in map(self.rule, found.others.levels)])
+        others[others < 0] = self.new
+        known = found._replace(numbers=np.where(found.numbers < 0, -1, self.of_spelling[found.numbers]))
+        return Labels.of_vocabulary(self.levels, known.numbered(others))
 
 
 class Inputs:
@@ -62,11 +57,9 @@ class Inputs:
         for name in self.design.texts:
             cells = [cell for block in blocks if block.name == name for cell in block.cells]
             # A level that a further --na makes a gap must not be found by its spelling.
-            spellings = (
-                []
-                if options.na != training.na
-                else [level for block in blocks if block.name == name for level in block.levels]
-            )
+            spellings = [level for block in blocks if block.name == name for level in block.levels]
+            if options.na != training.na:
+                spellings = []
             self._known[name] = _KnownLevels(cells, spellings, self.identity, not training.has_exact_levels)
         if training.by:
             groups = [group for own in predictors for group in own.groups]

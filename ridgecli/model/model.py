@@ -14,7 +14,7 @@ from ridgecli.checks import require
 from ridgecli.errors import DataError
 from ridgecli.model.deferred import Deferred, known
 from ridgecli.model.fit import Fit, PenaltyUsed, Quality, Spread, Training, Validation
-from ridgecli.options import Options, checked
+from ridgecli.options import options_for
 from ridgecli.phrases import counted
 from ridgecli.results import Result, stack_columns
 
@@ -107,7 +107,7 @@ class Model(Result):
         fit, methods = self.fits[0], dict.fromkeys(fit.method for fit in self.fits)
         if len(self.fits) > 1:
             return f"{counted(len(self.fits), 'fit')} of {', '.join(self.targets)} by {', '.join(methods)}"
-        penalty = "learned rates" if fit.penalty.chosen_by.startswith("evidence") else f"λ = {fit.penalty.lam:.6g}"
+        penalty = "learned rates" if fit.penalty.is_learned else f"λ = {fit.penalty.lam:.6g}"
         return (
             f"{fit.method} fit of {fit.target} on {counted(fit.rows, 'row')} at {penalty}: "
             f"RMSE {fit.quality.rmse:.5g} in training, {fit.validation.rmse:.5g} by {fit.validation.scheme}"
@@ -173,7 +173,7 @@ class Model(Result):
         from ridgecli.model.predict import Prediction
 
         self.refuse_comparison(command)
-        options = Options(**checked(Options, command, keywords))
+        options = options_for(command, keywords)
         spreads = self.spreads.get() if options.interval else ()
         if options.interval and not spreads:
             message = "this model has no intervals: it is of format version 1, or was fitted with intervals=False"

@@ -52,11 +52,10 @@ class CellEffects:
     def apply(self, coded: Coded, groups: Indices) -> tuple[Vector, Mask]:
         """What each row gets from the block, and the rows whose cell is new."""
         levels = coded.levels
-        places = (
-            self._translated(levels.vocabulary)[levels.numbers]
-            if isinstance(levels, Numbered)
-            else self.cells.find(levels)
-        )
+        if isinstance(levels, Numbered):
+            places = self._translated(levels.vocabulary)[levels.numbers]
+        else:
+            places = self.cells.find(levels)
         codes = places[coded.codes]
         return self.effects[groups, codes], ~self.is_seen[groups, codes]
 

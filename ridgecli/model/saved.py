@@ -116,11 +116,8 @@ def _dump_spread(spread: Spread) -> dict[str, Any]:
 
 
 def _load_spread(record: Any, fit: Fit) -> Spread:
-    terms, shares, estimates = (
-        vector(record, "terms").astype(int),
-        vector(record, "shares"),
-        np.zeros(fit.design.terms),
-    )
+    terms, shares = vector(record, "terms").astype(int), vector(record, "shares")
+    estimates = np.zeros(fit.design.terms)
     estimates[terms] = vector(record, "estimates", len(terms))
     return Spread(
         at_means=number(record["at_means"]),

@@ -59,7 +59,7 @@ def _side_by_side(fits: Sequence[Fit], by: str | None, view: View) -> Iterator[S
     yield Listing([Column("", list(_MEASURES), "text"), *measures])
     check = default.validation
     baseline = f"Validation is {scheme_name(check)}; the mean alone has RMSE {figure(check.baseline_rmse)}."
-    if default.penalty.chosen_by.startswith("evidence"):
+    if default.penalty.is_learned:
         baseline += " λ multiplies rates that each block has learned, which no longer depend on the method."
     yield Remark(f"{baseline} Dropout at p is exactly correlation ridge at λ = p/(1 − p).")
 

@@ -34,28 +34,25 @@ class Outliers:
         new["draw"] = scramble(np.arange(self.seen, self.seen + len(part["line"]), dtype=np.uint64)).astype(float)
         self.seen += len(part["line"])
         self.labels = list(labels)
-        self.rows = self._cut(
-            stack_columns(
-                [*filter(None, [self.rows]), self._cut(new | {f"\0{name}": own for name, own in labels.items()})]
-            )
-        )
+        # A NUL keeps a label's name apart from the measures'.
+        new = self._cut(new | {f"\0{name}": own for name, own in labels.items()})
+        self.rows = self._cut(stack_columns([self.rows, new] if self.rows else [new]))
 
     def _cut(self, rows: dict[str, Any]) -> dict[str, Any]:
         kept = [
             _largest(rows[name], max(self.count, LABELLED)) for name in ("held_out_residual", "residual", "influence")
         ]
         chosen = np.unique(np.concatenate([*kept, _largest(rows["draw"] + 0 * rows["actual"], POINTS)]))
-        return {
-            name: own[chosen]
-            if isinstance(own, np.ndarray)
-            else [own[at] for at in chosen]
-            if isinstance(own, list)
-            else arrow.take(own, chosen).to_pylist()
-            for name, own in rows.items()
-        }
+        return {name: _take(own, chosen) for name, own in rows.items()}
 
     def label(self, name: str, rows: Indices) -> list[str]:
         return [str(self.rows[f"\0{name}"][at]) for at in rows]
+
+
+def _take(column: Any, rows: Indices) -> Any:
+    if isinstance(column, np.ndarray):
+        return column[rows]
+    return [column[at] for at in rows] if isinstance(column, list) else arrow.take(column, rows).to_pylist()
 
 
 def _largest(values: Any, count: int) -> Indices:

@@ -40,7 +40,7 @@ def effect_sections(fit: Fit, top: int | None) -> list[Section]:
     columns = [
         Column("effect", [effect_name(fit, effect) for effect, _ in shown], "text"),
         Column("shape", [sparkline(shape_of(fit, effect)) for effect, _ in shown], "shape"),
-        numbers("slope", [_slope(fit, effect) for effect, _ in shown], 4, optional=True),
+        numbers("slope", [fit.slope(effect) for effect, _ in shown], 4, optional=True),
         Column("df", [f"{own.df:z.1f}" for _, own in shown]),
         Column("dropout p", [_rate(own.p) for _, own in shown]),
         numbers("importance", importances, 3),
@@ -58,14 +58,6 @@ def _rate(p: float) -> str:
     if math.isnan(p):
         return ""
     return "<0.0001" if 0 < p < 1e-4 else ">0.9999" if p > 0.9999 else f"{p:.4f}"
-
-
-def _slope(fit: Fit, effect: tuple[str, ...]) -> float:
-    """Of an effect that is a single straight line, or a single product of two."""
-    blocks = [at for at in fit.design.effects[effect] if fit.design.blocks[at].kind != "gap"]
-    name = fit.design.names[term := fit.design.spans[blocks[0]].start]
-    is_straight = len(blocks) == 1 and (fit.design.is_number[term] or name == ":".join(effect))
-    return float(fit.per_term.estimates[term]) if is_straight else math.nan
 
 
 def sparkline(shape: Shape) -> str:

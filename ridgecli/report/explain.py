@@ -54,12 +54,10 @@ def _sections(explanation: Explanation, view: View) -> Iterator[Section]:
                 bars([profile.importance for profile in ranked], width=20),
             ]
         )
-        more = (
-            f" The {len(ranked)} largest of {len(profiles):,}; --top 0 gives them all."
-            if len(ranked) < len(profiles)
-            else ""
-        )
-        yield Remark(f"Importance is the standard deviation of what an effect adds.{more}")
+        remark = "Importance is the standard deviation of what an effect adds."
+        if len(ranked) < len(profiles):
+            remark += f" The {len(ranked)} largest of {len(profiles):,}; --top 0 gives them all."
+        yield Remark(remark)
         for profile in [] if view.plot else ranked[: DRAWN if view.top is None else None]:
             yield from _drawn(profile)
     if len(fits) < len(explanation.model.fits):

@@ -22,10 +22,8 @@ def save_effects(explanation: Explanation, top: int | None, file: str) -> None:
         for fit, part in zip(fits, figure.subfigures(len(fits), 1, squeeze=False)[:, 0], strict=True):
             about = subject(fit, explanation.model.training.by).replace(f"log({fit.target})", fit.target, 1)
             part.suptitle(visible(f"What moves {about}"), fontweight="bold", fontsize="x-large")
-            profiles, panels = (
-                explanation.profiles(fit),
-                part.subplots(down, min(count + 1, ACROSS), squeeze=False).ravel(),
-            )
+            profiles = explanation.profiles(fit)
+            panels = part.subplots(down, min(count + 1, ACROSS), squeeze=False).ravel()
             ranked = profiles[:BARS]
             _bars(panels[0], [own.name for own in ranked], [own.importance for own in ranked], fit.log_target)
             panels[0].set(title="Importance", xlabel="standard deviation of the effect")
@@ -80,11 +78,8 @@ def _lines(panel: Any, axes: tuple[Axis, ...], changes: Any, style: dict[str, An
 
     shown, labels = spaced(axes[1], LINES if axes[1].labels else 4), axes[1].texts(4)
     for number, at in enumerate(shown):
-        colour = (
-            colormaps["tab10"](number)
-            if axes[1].labels
-            else colormaps["viridis"](0.85 * number / max(len(shown) - 1, 1))
-        )
+        shade = 0.85 * number / max(len(shown) - 1, 1)
+        colour = colormaps["tab10"](number) if axes[1].labels else colormaps["viridis"](shade)
         panel.plot(axes[0].values, changes[:, at], color=colour, linewidth=1.6, label=_short(labels[at], 14), **style)
     panel.legend(
         title=_short(axes[1].name, 16),

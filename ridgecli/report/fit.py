@@ -152,7 +152,7 @@ def _term_columns(fit: Fit, shown: Indices, view: View) -> Sequence[Column]:
 
 def penalty_text(fit: Fit) -> str:
     penalty, (chooser, _, one_se) = fit.penalty, fit.penalty.chosen_by.partition("+")
-    if chooser == "evidence":
+    if penalty.is_learned:
         rule = "the one-SE rule" if one_se else "validation"
         return "a rate per block, learned" + ("" if penalty.lam == 1 else f"; λ × {brief(penalty.lam)} by {rule}")
     p = "p per term" if math.isnan(penalty.p) else f"p = {rate(penalty.p)}"

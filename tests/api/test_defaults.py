@@ -1,5 +1,7 @@
 """What the defaults must not get wrong: copies, far rows, standard errors and the order of the rows."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.linear_model import Ridge
 
 import ridgecli
 from ridgecli.data import limits, tallies
+from ridgecli.fitting import estimates as record
 from ridgecli.fitting import leave_one_out
 from ridgecli.moments import level_sums
 from ridgecli.tables import arrow
@@ -190,3 +193,17 @@ def test_standard_errors_of_the_largest_terms_alone_are_the_same(rows, lam):
     largest = np.argsort(-np.abs(whole.standardized))[:3]
     assert set(np.flatnonzero(np.isfinite(some.uncertainty.get().std_errors))) == set(largest)
     assert_allclose(some.uncertainty.get().std_errors[largest], whole.uncertainty.get().std_errors[largest])
+
+
+@pytest.mark.parametrize("shape", [(60, 4), (8, 30)])
+def test_standard_errors_wait_until_they_are_wanted_and_owe_nothing_to_later_changes(shape, monkeypatch):
+    cells = np.asfortranarray(numbers_frame(3, *shape).to_numpy(copy=True))
+    frame = pd.DataFrame(cells, columns=numbers_frame(3, *shape).columns, copy=False)
+    expected, calls, real = ridgecli.fit(frame, lam=0.5, intervals=False).to_frame(), [], record.uncertainty
+    monkeypatch.setattr(record, "uncertainty", lambda *given: calls.append(1) or real(*given))
+    model = ridgecli.fit(frame, lam=0.5)
+    model.predict(frame)
+    assert calls == []
+    cells[:] = 0
+    assert pickle.loads(pickle.dumps(model)).to_frame().equals(expected)
+    assert (model.to_frame().equals(expected), calls) == (True, [1])

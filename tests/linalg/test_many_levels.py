@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import OneHotEncoder
 
 import ridgecli
-from ridgecli.data import limits, rows, tallies
+from ridgecli.data import limits, rows, summaries, tallies
 from ridgecli.design import covariance, design
 from ridgecli.linalg import iterative
 from ridgecli.moments import level_sums
@@ -138,3 +138,18 @@ def test_auto_does_not_rank_a_film_first_on_one_rating():
     assert ["--auto shrinks" in " ".join(model.notes) for model in (plain, auto)] == [True, False]
     best = ridgecli.explain(auto).to_frame().query("effect == 'item'").nlargest(10, "change")
     assert (best["rows"] == 1).sum() <= 3
+
+
+def test_curves_beside_many_levels_do_not_depend_on_how_the_rows_are_cut(stream, monkeypatch):
+    frame = ratings(900)[["x", "y"]].assign(user=[f"u{row * 7 % 150}" for row in range(900)])
+    frame.loc[::13, "x"] = np.nan
+    expected = estimates(ridgecli.fit(frame, target="y", lam=1, curve="x"))
+    stream()
+    for name, value in {
+        "MOST_CELLS": 6000,
+        "DERIVED_CELLS": 1000,
+        "ROWS_PER_DERIVED_TERM": 0,
+        "MANY_LEVELS": 9,
+    }.items():
+        monkeypatch.setattr(summaries, name, value)
+    assert estimates(ridgecli.fit(frame, target="y", lam=1, curve="x")) == pytest.approx(expected, rel=1e-8)

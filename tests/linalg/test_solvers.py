@@ -107,3 +107,13 @@ def test_conversions_invert_each_other_and_refuse_what_is_out_of_range():
 def test_arrays_that_cannot_be_fitted_are_refused(X, y):
     with pytest.raises(ridgecli.DataError):
         correlation_ridge(X, y, 1)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-9])
+def test_least_squares_tells_collinear_columns_from_nearly_collinear_ones(noise):
+    random = np.random.default_rng(9)
+    X, y = random.normal(size=(2000, 45)), random.normal(size=2000)
+    X[:, 0] = X[:, 1] - X[:, 2] + noise * random.normal(size=2000)
+    scaled = (X - X.mean(axis=0)) / X.std(axis=0)
+    expected = np.linalg.lstsq(scaled, y - y.mean(), rcond=1e-12)[0] / X.std(axis=0)
+    assert_allclose(correlation_ridge(X, y, 0).coefficients, expected, rtol=1e-3 if noise else 1e-9)

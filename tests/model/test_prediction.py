@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ridgecli
-from tests.helpers import mixed_frame, numbers_frame
+from tests.helpers import mixed_frame, numbers_frame, run_json
 from tests.oracles import fit_and_predict
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgecli.PredictionNote")
@@ -100,3 +100,13 @@ def test_an_absent_column_is_named_and_no_rows_give_no_predictions():
     assert model.predict(frame[:0]).empty
     with pytest.raises(ridgecli.DataError, match="no column 'x2'"):
         model.predict(frame.drop(columns="x2"))
+
+
+def test_json_rows_hold_any_name_and_text(write, tmp_path):
+    notes = ["a\nb", '"%s", ', "\u2028é\x1c", ""]
+    frame = numbers_frame(1, 4, 1).assign(**{"100%s": notes})
+    (model := ridgecli.fit(frame, target="y", features="x0", lam=1)).save(tmp_path / "model.json")
+    rows = run_json("predict", tmp_path / "model.json", write(frame), "--keep", "100%s")
+    assert rows == [
+        {"100%s": note, "prediction": value} for note, value in zip(notes, model.predict(frame), strict=True)
+    ]

@@ -51,8 +51,8 @@ class Batch:
         Rows that will be picked one here and one there are best laid out `by_row`.
         """
         shape = sum(part.rows for part in parts), parts[0].numbers.shape[1]
-        is_by_column = len(parts) == 1 and parts[0].numbers.flags.f_contiguous
-        numbers = np.empty(shape, order="C" if by_row else "F" if is_by_column else best_order(*shape))
+        order = "F" if len(parts) == 1 and parts[0].numbers.flags.f_contiguous else best_order(*shape)
+        numbers = np.empty(shape, order="C" if by_row else order)
         np.concatenate([part.numbers for part in parts], out=numbers)
         names = [name for name in parts[0].labels if all(name in part.labels for part in parts)]
         labels = {name: Labels.join([part.labels[name] for part in parts]) for name in names}
@@ -99,7 +99,9 @@ def _take_rows(numbers: Matrix, rows: Indices) -> Matrix:
 def _take(column: Any, rows: Indices) -> Any:
     if isinstance(column, pa.Table):
         return arrow.take(column, rows)
-    return column.take(rows) if isinstance(column, Labels) else None if column is None else column[rows]
+    if isinstance(column, Labels):
+        return column.take(rows)
+    return None if column is None else column[rows]
 
 
 def rows_by_key(keys: Indices) -> list[tuple[int, Indices]]:

@@ -149,11 +149,8 @@ class Decoder:
             name, unit, first = self.selection.numbers[slot], self.units[slot], cells[np.argmax(cells >= PER_CENT)]
             # Bare amounts may be followed by a currency, but bare numbers and per cent may not be on one scale.
             unit = unit or (first if first != PER_CENT or self.is_empty[slot] else PLAIN)
-            complaint = (
-                f"is not in {UNITS[unit]} like the cells before it"
-                if unit
-                else "is in per cent, unlike the cells before it"
-            )
+            complaint = f"is not in {UNITS[unit]} like" if unit else "is in per cent, unlike"
+            complaint += " the cells before it"
             hint = "write the whole column in one unit"
             decoded.refuse(name, (cells >= PER_CENT) & (cells != unit) & (sizes > 0), complaint, hint)
             if unit == PER_CENT:
@@ -208,10 +205,8 @@ class Decoder:
         decoded.low, decoded.high = numbers.min(axis=0, initial=np.inf), numbers.max(axis=0, initial=-np.inf)
         decoded.has_gaps = bool(np.isnan(decoded.low).any())
         if decoded.has_gaps:
-            decoded.low, decoded.high = (
-                np.fmin.reduce(numbers, initial=np.inf),
-                np.fmax.reduce(numbers, initial=-np.inf),
-            )
+            decoded.low = np.fmin.reduce(numbers, initial=np.inf)
+            decoded.high = np.fmax.reduce(numbers, initial=-np.inf)
         if max(decoded.high.max(initial=0), -decoded.low.min(initial=0)) <= LARGEST_NUMBER:
             return
         huge = np.abs(numbers) > LARGEST_NUMBER

@@ -8,7 +8,7 @@ import numpy as np
 from ridgecli.arrays import Indices, Mask, Vector
 from ridgecli.tables import arrow
 from ridgecli.tables.values.identity import MISSING, Identity
-from ridgecli.vocabulary import distinct, positions, subset, union
+from ridgecli.vocabulary import Numbered, Vocabulary, distinct, positions, subset, union
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,11 @@ class Labels:
     def of_numbers(cls, numbers: Vector) -> "Labels":
         values, codes = np.unique(numbers + 0.0, return_inverse=True)
         return cls([MISSING if value != value else repr(value).removesuffix(".0") for value in values.tolist()], codes)
+
+    @classmethod
+    def of_vocabulary(cls, vocabulary: Vocabulary, numbers: Indices) -> "Labels":
+        used, codes = distinct(numbers)
+        return cls(Numbered(vocabulary, used), codes)
 
     @classmethod
     def join(cls, parts: Sequence["Labels"]) -> "Labels":

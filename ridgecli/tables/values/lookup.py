@@ -20,6 +20,14 @@ class Found(NamedTuple):
     numbers: Indices  # per cell, its spelling's place, or −1
     others: Labels  # the cells at −1
 
+    def numbered(self, of_others: Indices) -> Indices:
+        """A number for every cell, given those of the `others`' levels."""
+        if len(self.others.codes) == len(self.numbers):
+            return of_others[self.others.codes]
+        numbers = self.numbers.copy()
+        numbers[numbers < 0] = of_others[self.others.codes]
+        return numbers
+
 
 class Lookup:
     """A slot per hash. It misses the few spellings whose slot another has taken, so a miss proves nothing."""
