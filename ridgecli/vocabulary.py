@@ -9,6 +9,9 @@ import numpy as np
 
 from ridgecli.arrays import Indices
 
+# A table has few columns of very many levels.
+LONG_LIST, LISTS_REMEMBERED = 1_000, 8
+
 
 class Vocabulary:
     """Numbers some names in the order in which they first come."""
@@ -16,10 +19,20 @@ class Vocabulary:
     def __init__(self) -> None:
         self.names: list[str] = []
         self._numbers: dict[str, int] = {}
+        self._remembered: list[tuple[Sequence[str], int, Indices]] = []
 
     def find(self, names: Sequence[str]) -> Indices:
         """Each name's number, or −1."""
         return np.fromiter(map(self._numbers.get, names, repeat(-1)), np.int32, len(names))
+
+    def places_among(self, among: Sequence[str]) -> Indices:
+        """Where each name stands in `among`, or −1. Every batch asks about a fit's levels, so those are remembered."""
+        for known, size, places in self._remembered:
+            if known is among and size == len(self.names):
+                return places
+        places = _places(self.find(among), len(self.names))
+        self._remembered = [(among, len(self.names), places), *self._remembered][:LISTS_REMEMBERED]
+        return places
 
     def add(self, names: Sequence[str]) -> Indices:
         numbers, known = self._numbers, len(self.names)
@@ -53,12 +66,19 @@ def positions(levels: Sequence[str], among: Sequence[str]) -> Indices:
         index = dict(zip(among, range(len(among)), strict=True))
         return np.fromiter(map(index.get, levels, repeat(-1)), np.intp, len(levels))
     vocabulary = numbered.vocabulary
-    wanted, present = (_numbers(own, vocabulary) for own in (levels, among))
-    # The last place is for the names that the vocabulary lacks.
-    places = np.full(max(wanted.max(initial=0), present.max(initial=0)) + 2, -1)
-    places[present] = np.arange(len(present))
+    wanted = _numbers(levels, vocabulary)
+    if isinstance(among, tuple) and len(among) > LONG_LIST:
+        return vocabulary.places_among(among)[wanted]
+    present = _numbers(among, vocabulary)
+    return _places(present, max(wanted.max(initial=0), present.max(initial=0)) + 1)[wanted]
+
+
+def _places(numbers: Indices, size: int) -> Indices:
+    """Where each number below `size` stands among these, or −1. A last place serves the number −1."""
+    places = np.full(size + 1, -1)
+    places[numbers] = np.arange(len(numbers))
     places[-1] = -1
-    return places[wanted]
+    return places
 
 
 def union(lists: Sequence[Sequence[str]]) -> tuple[Sequence[str], list[Indices]]:

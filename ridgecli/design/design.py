@@ -14,7 +14,7 @@ from ridgecli.design.cells import JOINER, Cells
 from ridgecli.design.levels import Levels
 from ridgecli.design.margins import Indicators, Margin
 from ridgecli.design.number import Number
-from ridgecli.moments.column_moments import subtract
+from ridgecli.moments.column_moments import filled_deviations
 from ridgecli.moments.level_sums import Coded
 from ridgecli.tables.values.batch import Batch
 from ridgecli.vocabulary import positions
@@ -157,8 +157,8 @@ class Design:
     def times(self, encoded: Encoded, coefficients: Vector, means: Vector) -> Vector:
         """(terms − means) · coefficients for each row, without the matrix of terms. A gap is at its mean."""
         is_dense = ~self.is_coded
-        deviations = subtract(encoded.numbers[:, : np.count_nonzero(is_dense)], means[is_dense])
-        products: Vector = np.nan_to_num(deviations, copy=False) @ coefficients[is_dense]
+        deviations = filled_deviations(encoded.numbers[:, : np.count_nonzero(is_dense)], means[is_dense])
+        products: Vector = deviations @ coefficients[is_dense]
         for block, span in self.coded:
             coded = encoded.coded[block.name]
             effects = np.append(block.effects(coefficients[span], means[span].astype(float)), 0)

@@ -1,12 +1,12 @@
 """Row by row: what a fit gives, and what it would give had the row been held out by the fit's own scheme."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ridgecli.arrays import Indices, Vector
+from ridgecli.arrays import Indices, Matrix, Vector
 from ridgecli.data.copies import first_copies
 from ridgecli.data.dataset import CELLS_AT_ONCE, Fold, KeptRows
 from ridgecli.data.folds import split_by_dataset
@@ -15,7 +15,7 @@ from ridgecli.fitting.fitted import Fitted
 from ridgecli.fitting.leave_one_out import LeaveOneOut
 from ridgecli.fitting.validation import Charged
 from ridgecli.linalg.inverse import held_out_residuals
-from ridgecli.moments.column_moments import subtract
+from ridgecli.moments.column_moments import filled_deviations
 from ridgecli.tables.values.batch import Batch, rows_by_key
 from ridgecli.vocabulary import positions
 
@@ -39,6 +39,7 @@ class Judge:
     def __init__(self, fitted: Fitted, with_leverage: bool) -> None:
         self.fitted, self.design = fitted, fitted.dataset.design
         self.with_leverage = with_leverage or not fitted.dataset.scope.scheme.folds
+        self._number_leverages: Callable[[Matrix], Vector] | None = None
         self.line = _Line(
             fitted.fit.per_term.estimates, fitted.solution.problem.columns.means[:-1], fitted.fit.at_means
         )
@@ -100,8 +101,9 @@ class Judge:
 
         route, dense = self.fitted.solution.route, np.flatnonzero(~self.design.is_coded)
         assert isinstance(route, IterativeSolution)
-        deviations = np.nan_to_num(subtract(encoded.numbers[:, :-1], route.problem.centres[dense]))
-        forms = [route.problem.intercept + route.number_leverages(deviations, dense)]
+        deviations = filled_deviations(encoded.numbers[:, :-1], route.problem.centres[dense])
+        self._number_leverages = self._number_leverages or route.number_leverages(dense)
+        forms = [route.problem.intercept + self._number_leverages(deviations)]
         for block, span in self.design.coded:
             coded = encoded.coded[block.name]
             forms.append(route.level_leverages[span][positions(coded.levels, block.cells)][coded.codes])

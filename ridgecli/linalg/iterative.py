@@ -1,5 +1,6 @@
 """Ridge at one penalty by conjugate gradients, when there are too many levels for an inverse."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
@@ -100,10 +101,10 @@ class IterativeSolution:
         forms *= np.square(1 - self.problem.centres[:-1].astype(float))
         return forms
 
-    def number_leverages(self, deviations: Matrix, terms: Indices) -> Vector:
-        """z·A·zᵀ within these terms, which are not levels."""
+    def number_leverages(self, terms: Indices) -> Callable[[Matrix], Vector]:
+        """From rows of deviations in these terms, which are not levels, to z·A·zᵀ within them."""
         problem = self.problem
         _, own, among_few = np.intersect1d(terms, problem.active[self.few], True, return_indices=True)
-        rows = deviations[:, own] / problem.scales[terms[own]]
         gram = self.products.dense_part()[1][np.ix_(among_few, among_few)]
-        return Inverse(gram, np.maximum(self.penalties[self.few][among_few], LEAST_LEARNED_PENALTY)).quadratic(rows)
+        inverse = Inverse(gram, np.maximum(self.penalties[self.few][among_few], LEAST_LEARNED_PENALTY))
+        return lambda deviations: inverse.quadratic(deviations[:, own] / problem.scales[terms[own]])

@@ -10,7 +10,7 @@ import numpy as np
 from ridgecli.arrays import Indices, Mask, Matrix, Vector
 from ridgecli.linalg.decompose import SVD, decompose
 from ridgecli.linalg.penalties import TermPenalties
-from ridgecli.moments.column_moments import ColumnMoments, centre, subtract
+from ridgecli.moments.column_moments import ColumnMoments, centre, filled_deviations
 from ridgecli.moments.cross_products import EPSILON, CrossProducts, triangular_factor
 from ridgecli.moments.sparse import SparseProducts
 
@@ -147,8 +147,7 @@ class Problem:
 
     def deviations(self, matrix: Matrix) -> Matrix:
         """Other rows as this problem sees them: filled with its means and centred on its centres."""
-        deviations = subtract(matrix, self.columns.means)
-        np.copyto(deviations, 0, where=np.isnan(deviations))
+        deviations = filled_deviations(matrix, self.columns.means)
         return deviations if self.intercept else deviations + self.columns.means.astype(float)
 
 

@@ -40,7 +40,7 @@ class CellEffects:
         blocks = [fit.design.coded[number] for fit in fits]
         self.block, self.cells = blocks[0][0], Vocabulary()
         places = [self.cells.add(block.cells) for block, _ in blocks]
-        self._translated = cache(lambda vocabulary: self.cells.find(vocabulary.names))
+        self._names = tuple(self.cells.names)
         # The last column stands for every cell that no group has.
         self.effects = np.zeros((len(fits), len(self.cells.names) + 1))
         self.is_seen, self.variances = np.zeros(self.effects.shape, bool), np.zeros(len(fits))
@@ -51,11 +51,8 @@ class CellEffects:
 
     def apply(self, coded: Coded, groups: Indices) -> tuple[Vector, Mask]:
         """What each row gets from the block, and the rows whose cell is new."""
-        levels = coded.levels
-        if isinstance(levels, Numbered):
-            places = self._translated(levels.vocabulary)[levels.numbers]
-        else:
-            places = self.cells.find(levels)
+        is_numbered = isinstance(coded.levels, Numbered)
+        places = positions(coded.levels, self._names) if is_numbered else self.cells.find(coded.levels)
         codes = places[coded.codes]
         return self.effects[groups, codes], ~self.is_seen[groups, codes]
 

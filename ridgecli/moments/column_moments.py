@@ -63,8 +63,10 @@ def centre(values: Matrix, weights: Vector | None) -> tuple[ColumnMoments, Matri
     return ColumnMoments(means, low, high, gap_weight), indicators
 
 
-def subtract(values: Matrix, centres: Vector) -> Matrix:
-    """`values − centres` in double precision, for centres held in long double."""
+def filled_deviations(values: Matrix, centres: Vector) -> Matrix:
+    """`values − centres` in double precision, for centres held in long double. A gap is at its centre."""
     leading = centres.astype(float)
-    difference: Matrix = (values - leading) - (centres - leading).astype(float)
-    return difference
+    deviations: Matrix = values - leading
+    deviations -= (centres - leading).astype(float)
+    np.copyto(deviations, 0, where=np.isnan(deviations))
+    return deviations

@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import OneHotEncoder
 
 import ridgecli
+from ridgecli import vocabulary
 from ridgecli.data import limits, rows, summaries, tallies
 from ridgecli.design import covariance, design
 from ridgecli.linalg import iterative
@@ -153,3 +154,12 @@ def test_curves_beside_many_levels_do_not_depend_on_how_the_rows_are_cut(stream,
     }.items():
         monkeypatch.setattr(summaries, name, value)
     assert estimates(ridgecli.fit(frame, target="y", lam=1, curve="x")) == pytest.approx(expected, rel=1e-8)
+
+
+def test_remembered_places_follow_a_vocabulary_that_grows():
+    names, among = vocabulary.Vocabulary(), tuple(f"n{at}" for at in range(2000, 0, -1))
+    for new in (["n1", "other"], ["n2000"], []):
+        names.add(new)
+        levels = vocabulary.Numbered(names, np.arange(len(names.names)))
+        expected = [among.index(name) if name in among else -1 for name in levels]
+        assert vocabulary.positions(levels, among).tolist() == expected
