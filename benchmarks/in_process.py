@@ -14,9 +14,9 @@ import ridgecli
 
 
 def best_time(work):
-    """The best of three runs, the first of which pays for the imports; a slow job runs once."""
+    """The best of three runs, the first of which pays for the imports. A quick job runs more often, a slow one once."""
     times = []
-    while len(times) < 3 and sum(times) < 2.5:
+    while (len(times) < 3 or sum(times[1:]) < 1) and sum(times) < 6:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -62,7 +62,7 @@ def _describe(data: Data, given: Options, pipes: Pipes, repeating: frozenset[str
     with open_table(data, given, pipes) as table, start_workers(given.threads) as workers:
         roles = assign_roles(table, given, need_target=False, repeating=repeating)
         deque(scan(table, roles, counts, workers, strict=False), maxlen=0)
-    check_none_let_go(counts)
+    check_none_let_go(counts, table)
     design, left_out, _ = settle_features(roles, counts)
     check_ids(roles, left_out)
     numbers = set(design.numbers)

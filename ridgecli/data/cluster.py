@@ -186,7 +186,7 @@ def _count_rows(job: Job, task: Task, table: Table) -> tuple[FoldAssigner, int]:
     roles = job.roles
     if roles.options.missing != "drop":
         # No feature has a say in which rows count.
-        roles = replace(roles, features={}, doubtful={}, asked=AskedTerms(), dates={})
+        roles = replace(roles, features={}, doubtful={}, asked=AskedTerms(), dates={}, likely_names=frozenset())
     for run in in_runs(scan(table, roles, counts := ReadCounts(), Workers(), task.span), folds=0):
         task.assigner.assign(run)
     return task.assigner, counts.rows

@@ -86,7 +86,7 @@ def suspicion(table: Table, position: int) -> str | None:
     """What a number column's name suggests, unless its first rows already rule that out."""
     name = table.names.names[position]
     called_index = _is_called_index(name)
-    if table.columns[name].kind is not Kind.NUMBER or not (called_index or _CALLED_DATE.search(name.lower())):
+    if not (called_index or _CALLED_DATE.search(name.lower())) or table.columns[name].kind is not Kind.NUMBER:
         return None
     values = read_numbers(table.first.head, np.array([position]), table.usual_mark, table.options.na).values[:, 0]
     if called_index:

@@ -35,18 +35,13 @@ class ReadAgain(Exception):
         self.columns = frozenset(columns)
 
 
-def check_none_let_go(counts: ReadCounts, at_the_end: bool = True) -> None:
+def check_none_let_go(counts: ReadCounts, table: Table, at_the_end: bool = True) -> None:
     """Before the end, a column that stays near the line is spared a new reading."""
-    doubtful = (text for text in counts.texts.values() if text.was_let_go_too_soon)
-    if any(at_the_end or 2 * ESTIMATE_MARGIN * text.distinct <= text.filled for text in doubtful):
+    doubtful = {name: text for name, text in counts.texts.items() if text.was_let_go_too_soon(not table.pipes.is_spent)}
+    if any(at_the_end or 2 * ESTIMATE_MARGIN * text.distinct <= text.filled for text in doubtful.values()):
         # Any other that has repeats at all is taken along, or it might cost yet another reading.
-        raise ReadAgain(
-            [
-                name
-                for name, text in counts.texts.items()
-                if text.was_let_go_too_soon or (text.overflowed and text.distinct < 0.9 * text.filled)
-            ]
-        )
+        others = (name for name, text in counts.texts.items() if text.overflowed and text.distinct < 0.9 * text.filled)
+        raise ReadAgain([*doubtful, *others])
 
 
 def check_ids(roles: ColumnRoles, left_out: Collection[str]) -> None:

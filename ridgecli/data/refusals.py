@@ -22,7 +22,7 @@ from ridgecli.tables.values.numbers import is_gap, looks_like_number
 
 
 def check_rows(table: Table, roles: ColumnRoles, features: Features, counts: ReadCounts) -> None:
-    check_none_let_go(counts)
+    check_none_let_go(counts, table)
     for totals in counts.totals.values():
         totals.check()
     if not counts.rows and counts.left_out["with no target"] and not counts.left_out["with gaps"]:

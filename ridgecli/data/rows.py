@@ -50,7 +50,7 @@ def scan(
 ) -> Iterator[Batch]:
     """One pass over the table, in order, with `counts` kept up to date."""
     # Workers read this set as it grows. When they learn of a name changes only how much work they skip.
-    overflowed = set(roles.texts).intersection(roles.likely_names)
+    overflowed = set(roles.likely_names)
     parts = table.parts(roles.selection, "the fit", roles.allowed, span)
     rule = identity(roles.options.na)
     counts.texts = {
@@ -66,7 +66,7 @@ def scan(
         batch = _with_levels_counted(batch, cells, counts, roles.options.na)
         if strict:
             if span is None:
-                check_none_let_go(counts, at_the_end=False)
+                check_none_let_go(counts, table, at_the_end=False)
             check_terms_so_far(roles, counts, counts.rows)
         overflowed.update(counts.overflowed)
         if counts.rows > 2 * LEVELS_IN_DOUBT or not roles.texts:

@@ -1,4 +1,9 @@
-"""What a text column has shown so far. A tally merges, and ends the same whatever the order of the rows."""
+"""What a text column has shown so far. A tally merges, and ends the same whatever the order of the rows.
+
+A column's levels are held until it is `overflowed`, and from then on only counted, by their hashes. That happens at the
+limit, or on a guess that the column names the rows: from its first cells (`seem_to_name_rows`) or its first 10,000
+levels. `names_rows` is the verdict on all the rows so far. If that goes against the guess, the table is read again.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -37,7 +42,7 @@ class LevelCounts:
         self.reach = USUAL_REACH  # of a cell's hash
 
     def let_go(self) -> None:
-        """Only count from the start, for a column whose first cells differ near their ends."""
+        """Only count from the start, for a column whose first cells differ within a short reach."""
         self.hashes, self.reach = np.empty(0, np.uint64), LONG
 
     def count(self, found: Found) -> Labels:
@@ -85,7 +90,7 @@ class LevelCounts:
 
     def _hashes(self) -> Indices:
         if self.hashes is None:
-            return _smallest(hash_strings(arrow.from_texts(self.spellings.names), self.reach))
+            return filled_and_hashes(arrow.from_texts(self.spellings.names), (), self.reach)[1]
         return self.hashes
 
     def __len__(self) -> int:
@@ -106,10 +111,9 @@ class LevelCounts:
     def names_rows(self) -> bool:
         return self.distinct == self.filled or (self.distinct > 20 and 2 * self.distinct > self.filled)
 
-    @property
-    def was_let_go_too_soon(self) -> bool:
-        """Near the line an estimate cannot say, and only the exact count is the same in every order of the rows."""
-        is_clear = self.names_rows and 2 * self.distinct > ESTIMATE_MARGIN * self.filled
+    def was_let_go_too_soon(self, can_read_again: bool) -> bool:
+        """Near one half an estimate cannot say, and only the exact count is the same in every order of the rows."""
+        is_clear = self.names_rows and (2 * self.distinct > ESTIMATE_MARGIN * self.filled or not can_read_again)
         return self.overflowed and not is_clear and not self.is_past_limit
 
     @property
@@ -145,7 +149,7 @@ def _has_few_repeats(filled: int, distinct: float) -> bool:
 
 
 def seem_to_name_rows(cells: arrow.Strings) -> bool:
-    """Whether a column's first cells already show what holding its levels would, by their ends alone."""
+    """Whether a column's first cells already show what holding its levels would, by a hash of short reach."""
     lengths = np.diff(arrow.bounds_and_bytes(cells)[0])
     filled, is_long = int(np.count_nonzero(lengths)), int(np.count_nonzero(lengths >= LONG)) > LONG_CELLS_IN_DOUBT
     if filled <= LEVELS_IN_DOUBT and not is_long:
@@ -160,12 +164,12 @@ def filled_and_hashes(cells: arrow.Strings, na: Sequence[str], reach: int) -> tu
     """How many of the cells are filled, and their smallest hashes."""
     bounds, data = arrow.bounds_and_bytes(cells)
     filled = np.diff(bounds) > 0
-    # Trimming copies the text, so it is kept for the cells that could be blank or a gap.
-    doubtful = np.flatnonzero(filled)
-    doubtful = doubtful if na else doubtful[data[bounds[doubtful]].view(np.int8) <= ord(" ")]
-    trimmed = pc.utf8_lower(pc.utf8_trim_whitespace(arrow.take(cells, doubtful)))
-    gaps = arrow.from_texts(["", *(text.strip().lower() for text in na)])
-    filled[doubtful] = ~arrow.to_mask(pc.is_in(trimmed, gaps))
+    # Trimming copies the text, so it waits for a cell that starts or ends with a space, or outside ASCII.
+    if any((data[edges[filled]].view(np.int8) <= ord(" ")).any() for edges in (bounds[:-1], bounds[1:] - 1)):
+        cells = pc.utf8_trim_whitespace(cells)
+        filled = np.diff(arrow.bounds_and_bytes(cells)[0]) > 0
+    if na:
+        filled &= ~arrow.to_mask(pc.is_in(pc.utf8_lower(cells), arrow.from_texts([own.strip().lower() for own in na])))
     return int(np.count_nonzero(filled)), _smallest(hash_strings(cells, reach)[filled])
 
 

@@ -35,7 +35,7 @@ class DualSolution:
     @cached_property
     def residual_maker(self) -> Matrix:
         """I − H. The intercept's direction is made to vanish here, and not by a subtraction later."""
-        matrix = self._inverse.matrix(use_up=True)
+        matrix = self._inverse.matrix()
         for start in range(0, len(matrix), BAND):
             matrix[start : start + BAND] -= np.outer(self._along[start : start + BAND], self._ones)
         return matrix

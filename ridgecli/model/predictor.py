@@ -51,6 +51,7 @@ class CellEffects:
 
     def apply(self, coded: Coded, groups: Indices) -> tuple[Vector, Mask]:
         """What each row gets from the block, and the rows whose cell is new."""
+        # Either way, a chunk costs no pass over all of the cells.
         is_numbered = isinstance(coded.levels, Numbered)
         places = positions(coded.levels, self._names) if is_numbered else self.cells.find(coded.levels)
         codes = places[coded.codes]

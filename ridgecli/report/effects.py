@@ -73,9 +73,9 @@ def sparkline(shape: Shape) -> str:
         ends = sorted([np.argmin(reference @ centred), np.argmax(reference @ centred)])
         lines = [_resampled(axes[0], centred[:, end], centred[:, ends[0]], SPARK_WIDTH // 2) for end in ends]
     low, span = np.min(lines), np.ptp(lines)
-    return " ".join(
-        "".join(_HEIGHTS[round(7 * (value - low) / (span or 1))] for value in line.tolist()) for line in lines
-    )
+    # The middle of a straight line lies between two heights, where rounding errors must not choose.
+    heights = (np.floor(7 * (line - low) / (span or 1) + 0.5001).astype(int) for line in lines)
+    return " ".join("".join(_HEIGHTS[height] for height in line) for line in heights)
 
 
 def _resampled(axis: Axis, values: Vector, order_by: Vector, width: int) -> Vector:

@@ -1,6 +1,7 @@
 """What the defaults must not get wrong: copies, far rows, standard errors and the order of the rows."""
 
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import ridgecli
 from ridgecli.data import limits, tallies
 from ridgecli.fitting import estimates as record
 from ridgecli.fitting import leave_one_out
+from ridgecli.linalg import cholesky
 from ridgecli.moments import level_sums
 from ridgecli.tables import arrow
 from ridgecli.tables.values.lookup import Lookup
@@ -207,3 +209,14 @@ def test_standard_errors_wait_until_they_are_wanted_and_owe_nothing_to_later_cha
     cells[:] = 0
     assert pickle.loads(pickle.dumps(model)).to_frame().equals(expected)
     assert (model.to_frame().equals(expected), calls) == (True, [1])
+
+
+def test_standard_errors_survive_an_interruption(monkeypatch):
+    monkeypatch.setattr(cholesky, "LARGE_MATRIX", 1)
+    frame = numbers_frame(4, 300, 700)
+    expected, model = ridgecli.fit(frame, lam=0.5).to_frame(), ridgecli.fit(frame, lam=0.5)
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "outer", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            model.to_frame()
+    assert model.to_frame().equals(expected)

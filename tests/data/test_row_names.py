@@ -17,6 +17,11 @@ CASES = {
     "with stock answers and blanks": (lambda row: {0: "fine", 1: " "}.get(row % 20, f"{row}{FILLER}"), True),
     "just over half": (lambda row: f"{row % 6001}{FILLER}", True),
     "just half": (lambda row: f"{row % 6000}{FILLER}", False),
+    "padded in three ways": (
+        lambda row: ["{}", "{}  ", "\u00a0{}"][row // 4000].format(f"{row % 4000}{FILLER}."),
+        False,
+    ),
+    "in three cases": (lambda row: [str, str.upper, str.title][row // 4000](f"{row % 4000}{FILLER}"), False),
     "a panel": (lambda row: f"{row % 2000}{FILLER}", False),
 }
 
@@ -38,6 +43,11 @@ def test_a_stream_that_cannot_be_read_again_keeps_a_panel_of_long_names():
     found, expected = (estimates(ridgecli.fit(data, target="y", lam=1)) for data in (stream, frame))
     assert len(found) == 1101
     assert found == pytest.approx(expected)
+
+
+def test_a_stream_that_cannot_be_read_again_goes_by_the_estimate():
+    table = pa.Table.from_pandas(numbers_frame(1, 23_000, 1).assign(id=[f"u{row % 12_200}" for row in range(23_000)]))
+    assert list(estimates(ridgecli.fit(table.to_reader(2000), target="y", lam=1))) == ["x0"]
 
 
 @pytest.mark.parametrize(("na", "filled"), [((), 4), (("n/A", " -"), 2)])

@@ -92,12 +92,27 @@ def test_the_first_use_does_not_wait_and_a_later_process_loads_the_result(first_
     assert (first, own.if_ready() is None, compiled.Kernel().if_ready() is None) == (None, False, False)
 
 
+def test_it_can_be_turned_off(first_use, monkeypatch):
+    use_cache(monkeypatch, first_use[2].parents[1])
+    monkeypatch.setenv("RIDGECLI_NO_KERNEL", "1")
+    assert compiled.Kernel().if_ready() is None
+
+
+def test_another_copy_of_the_package_cannot_fill_this_ones_place(monkeypatch, tmp_path):
+    real = compiled.cache_path().name
+    monkeypatch.setattr(compiled, "cache_path", lambda: tmp_path / "kernel-of-this-copy.o")
+    monkeypatch.setattr(compiled, "NICENESS", 0)
+    (own := compiled.Kernel()).if_ready()
+    own._compiler.wait(120)
+    assert (own.if_ready(), [path.name for path in tmp_path.iterdir()]) == (None, [real])
+
+
 def test_a_damaged_file_is_never_run(first_use, monkeypatch, tmp_path):
     use_cache(monkeypatch, tmp_path)
     monkeypatch.setattr(compiled, "_start_compiler", (started := []).append)
     compiled.cache_path().parent.mkdir()
     compiled.cache_path().write_bytes(first_use[2].read_bytes()[:-9])
-    assert (compiled.Kernel().if_ready(), started) == (None, [compiled.cache_path()])
+    assert (compiled.Kernel().if_ready(), started) == (None, [compiled.cache_path().parent])
 
 
 def test_without_a_cache_folder_a_large_file_is_read_all_the_same(monkeypatch, write):

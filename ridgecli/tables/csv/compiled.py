@@ -20,10 +20,12 @@ from typing import Any
 import platformdirs
 
 from ridgecli.files import replacing
+from ridgecli.parallel import in_background
 from ridgecli.tables.csv import kernel
 
 # The compiler gives way to the job that started it.
 NICENESS = 19
+SETTINGS = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "OPENBLAS_NUM_THREADS": "1"}
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 5, *[ctypes.c_int64] * 7)
 
 
@@ -80,7 +82,7 @@ class Kernel:
         self._compiler: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         # On Windows the code would need helpers that only numba provides.
-        self._is_settled = sys.platform not in ("linux", "darwin")
+        self._is_settled = sys.platform not in ("linux", "darwin") or bool(os.environ.get("RIDGECLI_NO_KERNEL"))
 
     def if_ready(self) -> Callable[..., int] | None:
         if not self._is_settled and self._lock.acquire(blocking=False):
@@ -100,20 +102,21 @@ class Kernel:
         elif self._compiler is None and not hasattr(sys, "frozen"):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if os.access(path.parent, os.W_OK):
-                self._compiler, self._is_settled = _start_compiler(path), False
+                self._compiler, self._is_settled = _start_compiler(path.parent), False
 
 
-def _start_compiler(path: Path) -> "subprocess.Popen[bytes]":
+def _start_compiler(folder: Path) -> "subprocess.Popen[bytes]":
     """It holds none of our pipes, so it may outlast a short job. -P keeps the working folder's modules out of it."""
     silent: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "OPENBLAS_NUM_THREADS": "1"}
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(path), str(NICENESS)], env=os.environ | settings, **silent
-    )
+    command = [sys.executable, "-P", "-m", __name__, str(folder), str(NICENESS)]
+    process = subprocess.Popen(command, env=os.environ | SETTINGS, **silent)
+    in_background(process.wait)
+    return process
 
 
 KERNEL = Kernel()
 
 if __name__ == "__main__":
     os.nice(int(sys.argv[2]))
-    compile_into(Path(sys.argv[1]))
+    # Under its own name, since it may have imported another copy of the package than its parent did.
+    compile_into(Path(sys.argv[1], cache_path().name))

@@ -92,6 +92,7 @@ def scan(
                 if count <= MOST_DIGITS:
                     value = long_quotient(digits, powers_of_ten[decimals])
             values[row * row_step + column * column_step] = value * (1 - 2 * is_negative)
+            # It errs towards blank, and so towards doubt: spaces and quotes all come before the comma.
             if is_blank:
                 is_blank = at == start or data[start] <= COMMA or data[start] == separator
 
