@@ -30,12 +30,13 @@ class Inverse:
         diagonal: Vector = np.einsum("ij,ij->j", self.root, self.root)
         return diagonal
 
-    def matrix(self) -> Matrix:
+    def matrix(self, use_up: bool = False) -> Matrix:
+        """With `use_up`, nothing else may be asked afterwards."""
         if len(self.root) < LARGE_MATRIX:
             return self.root.T @ self.root
         from scipy.linalg.lapack import dlauum
 
-        inverse: Matrix = dlauum(self.root, lower=True)[0].T
+        inverse: Matrix = dlauum(self.root, lower=True, overwrite_c=use_up)[0].T
         for start in range(0, len(inverse), BAND):
             band = slice(start, start + BAND)
             inverse[band, :start] = inverse[:start, band].T

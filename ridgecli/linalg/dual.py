@@ -16,14 +16,11 @@ class DualSolution:
     def __init__(self, problem: Problem, penalties: Vector) -> None:
         self.problem, self.penalties = problem, penalties
         self.terms, target = problem.cross_products.rows[:, :-1], problem.cross_products.rows[:, -1]
-        uniform = np.ptp(penalties) == 0
-        scaled = self.terms if uniform else self.terms / np.sqrt(penalties)
-        kernel = scaled @ scaled.T
-        kernel /= penalties[0] if uniform else 1
-        self._inverse, self._ones = Inverse(kernel, 1.0), np.sqrt(problem.base_leverage)
-        self._along = self._inverse.times(self._ones)
-        self._slack = self._inverse.diagonal() - self._along * self._ones
-        self.residuals = self._inverse.times(target) - self._along * (self._ones @ target)
+        inverse, self._ones = self._invert(), np.sqrt(problem.base_leverage)
+        self._along = inverse.times(self._ones)
+        self._slack = inverse.diagonal() - self._along * self._ones
+        self.residuals = inverse.times(target) - self._along * (self._ones @ target)
+        self._unused = [inverse]
         self.coefficients: Vector = self.residuals @ self.terms / penalties
         self.mse = float(self.residuals @ self.residuals)
         self.residual_df = float(self._slack.sum())
@@ -32,10 +29,20 @@ class DualSolution:
             # Under a large penalty that difference cancels.
             self.df = float(self.term_df().sum())
 
+    def _invert(self) -> Inverse:
+        """ZL⁻¹Zᵀ + I"""
+        if np.ptp(self.penalties) > 0:
+            scaled = self.terms / np.sqrt(self.penalties)
+            return Inverse(scaled @ scaled.T, 1.0)
+        kernel = self.terms @ self.terms.T
+        kernel /= self.penalties[0]
+        return Inverse(kernel, 1.0)
+
     @cached_property
     def residual_maker(self) -> Matrix:
         """I − H. The intercept's direction is made to vanish here, and not by a subtraction later."""
-        matrix = self._inverse.matrix()
+        # It is taken away before it is used up, so that a second try after an interruption starts afresh.
+        matrix = (self._unused.pop() if self._unused else self._invert()).matrix(use_up=True)
         for start in range(0, len(matrix), BAND):
             matrix[start : start + BAND] -= np.outer(self._along[start : start + BAND], self._ones)
         return matrix
