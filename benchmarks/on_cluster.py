@@ -29,7 +29,7 @@ if __name__ == "__main__":
     with cluster, cluster.get_client() as client:
         client.register_plugin(ResultSizes())
         start = time.perf_counter()
-        ridgecli.fit(path, target="y", lam=0.5, scheduler=cluster.scheduler_address)
+        ridgecli.fit(path, target="y", lam=0.5, intervals=False, scheduler=cluster.scheduler_address)
         seconds = time.perf_counter() - start
         sizes = [
             size for own in client.run(lambda dask_worker: dask_worker.plugins["sizes"].sizes).values() for size in own

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ridgecli import checks
@@ -268,7 +269,8 @@ class View:
     verbatim: bool = showing(False, SWITCH, None, "In CSV, put no apostrophe before text that looks like a formula.")
 
 
-def declared(group: type[Options | View], command: str) -> dict[str, Any]:
+@cache
+def declared(group: type, command: str) -> Mapping[str, Any]:
     """The fields of the options that a command takes, by keyword."""
     return {
         option.metadata.get("keyword", option.name): option
@@ -277,7 +279,7 @@ def declared(group: type[Options | View], command: str) -> dict[str, Any]:
     }
 
 
-def checked(group: type[Options | View], command: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+def checked(group: type, command: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords as values for the group's fields. None stands for an option that is not given."""
     options = declared(group, command)
     given = {keyword: value for keyword, value in keywords.items() if value is not None}

@@ -23,7 +23,7 @@ COMMON = ("target", "auto", "lam", "p", "table", "interval", "keep", "save", "pl
 
 def parameters(command: str) -> Iterator[Parameter]:
     """An option that is not given arrives as None, so that defaults live in one place."""
-    options = declared(Options, command) | declared(View, command)
+    options = {**declared(Options, command), **declared(View, command)}
     for keyword in sorted(options, key=lambda name: (*COMMON, name).index(name)):
         about = options[keyword].metadata
         panel = "Common options" if keyword in COMMON else about["panel"]

@@ -1,4 +1,4 @@
-"""Summarise-then-merge on a Dask cluster. Workers run the same reader and arithmetic; only summaries travel."""
+"""Summarise-then-merge on a Dask cluster. Workers run the same reader and arithmetic; summaries and samples travel."""
 
 import os
 from collections import Counter, deque
@@ -50,6 +50,7 @@ class Task(NamedTuple):
     span: Span | None
     assigner: FoldAssigner  # as the rows before this task leave it
     first_row: int = 0
+    least_rows: int = 0  # of the whole table
 
 
 class Summarised(NamedTuple):
@@ -129,9 +130,9 @@ def _run(client: Any, job: Job, tasks: list[Task], progress: Progress | None) ->
         if failure := _first_failure(*seen):
             return failure
         assigners = accumulate((own for own, _ in seen), FoldAssigner.followed_by, initial=tasks[0].assigner)
-        firsts = accumulate((rows for _, rows in seen), initial=0)
+        firsts = list(accumulate((rows for _, rows in seen), initial=0))
         tasks = [
-            task._replace(assigner=assigner, first_row=first)
+            task._replace(assigner=assigner, first_row=first, least_rows=firsts[-1])
             for task, assigner, first in zip(tasks, assigners, firsts, strict=True)
         ]
     level = _submit(client, _summarise, job, tasks)
@@ -194,7 +195,7 @@ def _count_rows(job: Job, task: Task, table: Table) -> tuple[FoldAssigner, int]:
 
 def _summarise(job: Job, task: Task, table: Table) -> Summarised:
     batches = scan(table, job.roles, counts := ReadCounts(), Workers(), task.span)
-    sampler, summaries = Sampler.for_columns(len(job.roles.features), task.first_row), {}
+    sampler, summaries = Sampler.for_columns(len(job.roles.features), task.first_row, task.least_rows), {}
     if job.design is None:
         deque(sampled(batches, sampler, job.roles, counts), maxlen=0)
     else:

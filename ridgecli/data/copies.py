@@ -13,9 +13,9 @@ MOST_EXPECTED_BY_CHANCE, LEAST_AGREEMENT = 0.1, 0.9
 
 def first_copies(batch: Batch) -> Indices | None:
     """For each row, the first of its copies. None if no row has one."""
-    target_shares = _shares(batch.numbers[:, -1])
-    if target_shares.max() * batch.rows < 1.5:
+    if np.diff(np.sort(batch.numbers[:, -1])).all() and not np.isnan(batch.numbers[:, -1]).any():
         return None
+    target_shares = _shares(batch.numbers[:, -1])
     features = [*batch.numbers.T[:-1], *(labels.codes for labels in batch.labels.values())]
     features += [batch.subjects.codes] if batch.subjects else []
     alike = _first_equal(features, batch.rows)

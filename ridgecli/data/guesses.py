@@ -19,6 +19,7 @@ from ridgecli.tables.values.numbers import read_numbers
 
 INDEX, DATES, EMPTY, NAMES, NESTED = "row index", "dates or times", "empty", "names the rows", "lists or bytes"
 DROPPED, UNLISTED = "--drop", "not in --features"
+_UNUSABLE = {Kind.DATE: DATES, Kind.NESTED: NESTED}
 # But not a rate per day, nor something of a day, as in day_sales.
 _CALLED_DATE = re.compile(
     r"(?<![a-z])(?:(?:date|datum|fecha)(?![a-z])|(?<!per[-_ .])(?<![-_ ]a[-_ ])(?<!/)(?<!/ )day$)"
@@ -67,18 +68,14 @@ def date_columns(table: Table, asked: AskedTerms, available: list[str]) -> dict[
 
 
 def reason_to_leave_out(table: Table, position: int) -> str | None:
-    name = table.names.names[position]
+    column = table.columns[name := table.names.names[position]]
     if name in table.index:
         return INDEX
-    if (
-        (cell := table.columns[name].first_text)
-        and re.search(_CALLED_DURATION, name.lower())
-        and re.fullmatch(r"[\d:.]+", cell.text)
-        and ":" in cell.text
-    ):
+    cell = column.first_text
+    if cell and re.search(_CALLED_DURATION, name.lower()) and re.fullmatch(r"[\d.]*:[\d:.]*", cell.text):
         raise not_a_number(name, cell, is_feature=True)
-    if (kind := table.columns[name].kind) in (Kind.DATE, Kind.NESTED):
-        return DATES if kind is Kind.DATE else NESTED
+    if reason := _UNUSABLE.get(column.kind):
+        return reason
     return INDEX if (position == 0 and _is_called_index(name)) or name.startswith("__index_level_") else None
 
 

@@ -25,6 +25,8 @@ from ridgecli.tables.table import Table, is_unnamed
 from ridgecli.tables.values.decoder import Selection
 from ridgecli.tables.values.kinds import Column, cell_error
 
+_AS_LEVELS_IF_NAMED = (Kind.DATE, Kind.NESTED)
+
 
 @dataclass(frozen=True, eq=False)
 class ColumnRoles:
@@ -122,7 +124,7 @@ def assign_roles(
             left_out[name] = reason
         elif (
             name in as_text
-            or column.kind in (Kind.DATE, Kind.NESTED)
+            or column.kind in _AS_LEVELS_IF_NAMED
             or (name in codes and (name in repeating or not suspicion(table, position)))
         ):
             features[name] = Column(Kind.TEXT)

@@ -47,8 +47,10 @@ class Sampler:
     limit: int = 2**64 - 1
 
     @classmethod
-    def for_columns(cls, count: int, first_row: int = 0) -> "Sampler":
-        return cls(min(MOST_ROWS, max(MOST_CELLS // max(count, 1), LEAST_ROWS)), first_row)
+    def for_columns(cls, count: int, first_row: int = 0, least_rows: int = 0) -> "Sampler":
+        """If the whole table is known to have `least_rows`, a part of it keeps only about twice its share."""
+        size = min(MOST_ROWS, max(MOST_CELLS // max(count, 1), LEAST_ROWS))
+        return cls(size, first_row, limit=min(2 * size * 2**64 // max(least_rows, 1), cls.limit))
 
     @classmethod
     def merge(cls, samplers: Sequence["Sampler"]) -> "Sampler":
@@ -86,7 +88,7 @@ def sampled(batches: Iterable[Batch], sampler: Sampler, roles: ColumnRoles, coun
     checked_at = 0
     for batch in batches:
         sampler.add(batch)
-        if roles.asked.pairs and counts.rows > 2 * checked_at:
+        if roles.asked.pairs and sampler.parts and counts.rows > 2 * checked_at:
             check_pairs(roles, counts, sampler.batch())
             checked_at = counts.rows
         yield batch

@@ -1,6 +1,5 @@
 """A regression in standardised units, made from rows or from their covariance."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -65,8 +64,9 @@ class Problem:
         return cls(rows, weight, intercept, columns, *_standardise(columns, covariance, intercept), spans)
 
     def with_penalties(self, penalties: TermPenalties) -> "Problem":
-        pairs: Iterable[Any] = zip(penalties, self.penalties, strict=True)
-        if all(np.array_equal(new, old, equal_nan=True) for new, old in pairs):
+        pairs = zip(map(np.asarray, penalties), map(np.asarray, self.penalties), strict=True)
+        # As bytes, NaN equals NaN.
+        if all(new.tobytes() == old.tobytes() for new, old in pairs):
             return self
         return replace(self, penalties=penalties)
 

@@ -32,8 +32,9 @@ def estimates(solution: Solution, rows: Callable[[], Matrix] | None = None) -> E
 
 def _refined(route: DirectRoute, matrix: Matrix) -> Estimates:
     """Correct the solution with residuals taken in long double, on which `np.dot` is faster than `@`."""
-    problem, shares = route.problem, route.problem.shares
-    assert shares is not None
+    problem = route.problem
+    assert problem.shares is not None
+    shares = problem.shares.astype(np.longdouble)
     columns = np.append(problem.active, problem.terms)
     values = matrix[:, columns].astype(np.longdouble)
     if problem.columns.gap_weight.any():
@@ -49,15 +50,14 @@ def _refined(route: DirectRoute, matrix: Matrix) -> Estimates:
         gradient = np.dot(shares * residuals, terms) / scales - route.penalties * standardised
         step = route.step(gradient.astype(float))
         # A large step means that rounding swamps the gradient, and following it would only do harm.
-        change, size = np.abs(step).max(initial=0), np.abs(standardised).max(initial=0)
-        if not change <= 1e-3 * size:
+        if not np.abs(step).max(initial=0) <= 1e-3 * np.abs(standardised).max(initial=0):
             break
         standardised += step
-        # Each step squares the relative error, so after one this small no other would show.
-        if change <= 1e-13 * size:
+        # After a step this small in every coefficient, no other would show.
+        if (np.abs(step) <= 1e-13 * np.abs(standardised)).all():
             break
     weights = standardised / scales
     coefficients = np.zeros(problem.terms)
     coefficients[problem.active] = weights
-    mse = float(shares @ np.square(target - np.dot(terms, weights)))
+    mse = float(np.dot(shares, np.square(target - np.dot(terms, weights))))
     return Estimates(coefficients, float(centres[-1] - centres[:-1] @ weights), mse)

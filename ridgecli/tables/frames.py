@@ -71,7 +71,9 @@ class FrameSource:
     def __init__(self, frame: "pd.DataFrame", name: str, row_numbers: Indices | None = None) -> None:
         self.frame, self.name, self.row_numbers = frame, name, row_numbers
         self.names = tuple(tidy(str(label)) for label in frame.columns.tolist())
-        self.native = np.array([isinstance(own, np.dtype) and own.kind in "iuf" for own in frame.dtypes.tolist()], bool)
+        self.native = np.array(
+            [isinstance(own, np.dtype) and own.kind in "iuf" for own in frame.dtypes.to_numpy()], bool
+        )
         self.step = rows_per_piece(len(self.names))
         self.head = self._grid(0)
 

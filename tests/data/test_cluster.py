@@ -14,7 +14,9 @@ from numpy.testing import assert_allclose
 
 import ridgecli
 from ridgecli.data import cluster
+from ridgecli.data.sample import Sampler
 from ridgecli.data.scheduler import wait
+from ridgecli.tables.values.batch import Batch
 from tests.helpers import COMMAND, ENVIRONMENT, SAMPLES, line, mixed_frame, run, run_json
 
 # One test process starts the cluster for all of these.
@@ -176,3 +178,15 @@ def test_a_frozen_worker_and_a_frozen_or_dead_scheduler_are_named(frame, write, 
                 ridgecli.fit(paths, scheduler=address)
             process.send_signal(signal.SIGCONT)
             time.sleep(0.7)
+
+
+def test_parts_that_keep_only_their_share_give_the_whole_tables_sample():
+    def rows(start, stop):
+        return Batch(("row",), np.arange(start, stop, dtype=float)[:, None])
+
+    (whole := Sampler.for_columns(5000)).add(rows(0, 100_000))
+    parts = [Sampler.for_columns(5000, start, least_rows=90_000) for start in range(0, 100_000, 10_000)]
+    for part in parts:
+        part.add(rows(part.seen, part.seen + 10_000))
+    assert sum(len(part.hashes) for part in parts) < 3 * whole.size
+    assert Sampler.merge(parts).batch().numbers.tolist() == whole.batch().numbers.tolist()

@@ -94,21 +94,18 @@ class Decoder:
         self.places = np.array([positions[name] for name in selection.numbers], np.intp)
         self.either = set(selection.labels).intersection(selection.numbers, selection.features)
         # Text where the job reads numbers is left open, for each grid to show what it is.
-        unsure = [name for name in selection.numbers if columns[name].kind is not Kind.NUMBER]
-        columns = {**columns, **dict.fromkeys([*unsure, *self.either], Column(Kind.EMPTY))}
+        unsure = self.either.union(name for name in selection.numbers if columns[name].kind is not Kind.NUMBER)
+        judged = [Column(Kind.EMPTY) if name in unsure else columns[name] for name in selection.numbers]
+        is_boolean = [name in selection.booleans for name in selection.numbers]
         # Columns that are read alike are read in one call.
         groups: dict[tuple[str, bool, bool], list[int]] = defaultdict(list)
         for slot in np.argsort(self.places).tolist():
-            name = selection.numbers[slot]
-            column = columns[name]
-            if name not in selection.dates:
-                groups[column.mark or usual_mark, column.spelled, name in selection.booleans].append(slot)
+            if selection.numbers[slot] not in selection.dates:
+                groups[judged[slot].mark or usual_mark, judged[slot].spelled, is_boolean[slot]].append(slot)
         self.groups = {style: np.array(slots) for style, slots in groups.items()}
-        self.is_open = np.array(
-            [columns[name].mark is None and name not in selection.booleans for name in selection.numbers], bool
-        )
-        self.units = np.array([UNITS.index(columns[name].unit) for name in selection.numbers], int)
-        self.is_empty = np.array([columns[name].kind is Kind.EMPTY for name in selection.numbers], bool)
+        self.is_open = np.array([column.mark is None for column in judged], bool) & ~np.array(is_boolean, bool)
+        self.units = np.array([UNITS.index(column.unit) for column in judged], int)
+        self.is_empty = np.array([name in unsure for name in selection.numbers], bool)
 
     def decode(self, grid: Grid) -> Decoded:
         decoded = Decoded(grid, self.positions, np.empty((grid.rows, len(self.places)), order="F"))
