@@ -112,7 +112,8 @@ def test_sql_gives_the_prediction_with_gaps_at_their_means(options, database):
     model, rows, name = fitted(options), new_rows(), 'my "rows"'
     query = ridgecli.sql(model, table=name)
     if database == "duckdb":
-        found = duckdb.connect().register(name, rows).sql(query).df()
+        with duckdb.connect() as connection:
+            found = connection.register(name, rows).sql(query).df()
     else:
         stored = (
             rows
