@@ -181,9 +181,12 @@ def test_a_fit_and_its_predictions_keep_their_bits(settings, options, first_use,
     path, results = write(frame.to_csv(index=False, **settings)), []
     stream(2000)
     monkeypatch.setattr(compiled, "KERNEL", first_use[1])
+    scans, real = [], scanned.scan_chunk
+    monkeypatch.setattr(scanned, "scan_chunk", lambda *given: scans.append(real(*given)) or scans[-1])
     for least in (math.inf, 0):
         monkeypatch.setattr(source, "BYTES_FOR_THE_KERNEL", least)
         model = ridgecli.fit(path, target="y", **options)
+        assert any(scans) == (least == 0)
         with pytest.warns(ridgecli.PredictionNote):
             results.append((model.to_frame().to_csv(), model.notes, model.predict(path).tolist()))
     assert results[0] == results[1]
@@ -196,3 +199,10 @@ def test_a_fault_is_reported_at_its_line(fault, first_use, monkeypatch, stream, 
     monkeypatch.setattr(source, "BYTES_FOR_THE_KERNEL", 0)
     with pytest.raises(DataError, match="line 502"):
         ridgecli.fit(write("x,y\n" + "1,2\n3,5\n" * 250 + fault + "\n4,4\n"), lam=1)
+
+
+@pytest.mark.parametrize("row", ["u1,i2,{}", "{0}e-3,{0}e2,{0}e1"])
+def test_it_is_not_loaded_for_short_words_or_exponents(row, monkeypatch, write):
+    monkeypatch.setattr(compiled, "KERNEL", None)
+    monkeypatch.setattr(source, "BYTES_FOR_THE_KERNEL", 0)
+    assert ridgecli.fit(write("a,b,y\n" + "".join(row.format(at) + "\n" for at in range(50))), lam=1).fits[0].rows == 50

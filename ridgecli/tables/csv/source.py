@@ -3,9 +3,10 @@
 import codecs
 import io
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, pairwise
 from typing import BinaryIO
 
@@ -86,11 +87,17 @@ class TextSource:
                 lines += count_lines(data)
         return (lines - self.first.place.number) * self.head.rows // self.first.lines
 
+    @cached_property
+    def _suits_the_kernel(self) -> bool:
+        """It gains on plain decimals and long text, and loses a little on short words and on exponents."""
+        cells = re.split(b"[\r\n" + re.escape(self.layout.separator.encode()) + b"]", self.first.data[:2048])
+        return 2 * sum(len(cell) > 32 or not cell.strip(b'"-.,0123456789') for cell in cells) >= len(cells)
+
     def _parse(self, chunk: Chunk) -> Grid:
         separator, width = self.layout.separator, len(self.names)
         # Threads may lose each other's counts, which only delays the kernel.
         self._bytes_parsed += len(chunk.data)
-        if max(self._bytes_parsed, self.table_bytes) >= BYTES_FOR_THE_KERNEL:
+        if max(self._bytes_parsed, self.table_bytes) >= BYTES_FOR_THE_KERNEL and self._suits_the_kernel:
             from ridgecli.tables.csv.compiled import KERNEL
             from ridgecli.tables.csv.scanned import scan_chunk
 
