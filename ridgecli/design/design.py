@@ -1,4 +1,4 @@
-"""The blocks of a model, in order. Fitting, prediction and a cluster's workers all make their terms here."""
+"""The blocks of a model, in order. A fit makes its terms here, on one machine or on a cluster's workers."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""A model applied to a table, a chunk at a time and in order: read → encode → predict."""
+"""A model applied to a table, a chunk at a time and in order: read → predict."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
