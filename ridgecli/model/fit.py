@@ -60,7 +60,8 @@ class Validation:
     r2: float
     baseline_rmse: float  # of predicting the mean, under the same scheme
     weight: float  # of the rows that were tested
-    lines_rmse: float = np.nan  # of the fit without its derived terms, if any were asked for
+    # Of the fit without its derived terms. It is NaN if none were asked for, which must not make two records unequal.
+    lines_rmse: float = field(default=np.nan, compare=False)
 
 
 @dataclass(frozen=True)
