@@ -134,8 +134,8 @@ def main():
     arguments = parser.parse_args()
     arguments.data.mkdir(parents=True, exist_ok=True)
     # The kernel is compiled once on a machine, and so is not timed.
-    (kernel := compiled.cache_path()).parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run([sys.executable, "-m", compiled.__name__, kernel.parent, "0"], env=ENVIRONMENT | compiled.SETTINGS)
+    (cache_folder := compiled.cache_path().parent).mkdir(mode=0o700, parents=True, exist_ok=True)
+    compiled.start_compiler(cache_folder).wait()
     print(f"| {' | '.join(HEADER)} |\n| --- |{' ---: |' * (len(HEADER) - 1)}")
     for job in JOBS:
         if re.search(arguments.pattern, job.name):

@@ -17,6 +17,7 @@ from ridgecli.tables.hashing import LONG, USUAL_REACH, hash_strings
 from ridgecli.tables.values.identity import MISSING, Identity, spelling_of
 from ridgecli.tables.values.labels import Labels
 from ridgecli.tables.values.lookup import Found, Lookup
+from ridgecli.tables.values.numbers import are_named_by
 from ridgecli.vocabulary import Vocabulary
 
 MOST_LEVELS = 3_000_000
@@ -154,8 +155,7 @@ def seem_to_name_rows(cells: arrow.Strings) -> bool:
     filled, is_long = int(np.count_nonzero(lengths)), int(np.count_nonzero(lengths >= LONG)) > LONG_CELLS_IN_DOUBT
     if filled <= LEVELS_IN_DOUBT and not is_long:
         return False
-    hashes = np.sort(hash_strings(cells, LONG)[lengths > 0])
-    distinct = 1 + int(np.count_nonzero(np.diff(hashes)))
+    distinct = len(_different(hash_strings(cells, LONG)[lengths > 0]))
     # Free text has its stock answers.
     return distinct > 0.8 * filled and (is_long or _has_few_repeats(filled, distinct))
 
@@ -169,11 +169,15 @@ def filled_and_hashes(cells: arrow.Strings, na: Sequence[str], reach: int) -> tu
         cells = pc.utf8_trim_whitespace(cells)
         filled = np.diff(arrow.bounds_and_bytes(cells)[0]) > 0
     if na:
-        filled &= ~arrow.to_mask(pc.is_in(pc.utf8_lower(cells), arrow.from_texts([own.strip().lower() for own in na])))
+        filled &= ~are_named_by(cells, na)
     return int(np.count_nonzero(filled)), _smallest(hash_strings(cells, reach)[filled])
 
 
 def _smallest(hashes: Indices) -> Indices:
+    return _different(hashes)[:HASHES_KEPT]
+
+
+def _different(hashes: Indices) -> Indices:
     # np.unique takes several times as long as this sort.
     ordered = np.sort(hashes)
-    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])[:HASHES_KEPT]
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])

@@ -104,9 +104,12 @@ class Curve(Margin):
         from_zero: Matrix = values - values[:, :1]
         return from_zero
 
+    def heights(self, weights: Vector) -> Vector:
+        """The centred functions times these weights, at each knot."""
+        return weights @ self.at_knots - float(weights @ self.centres)
+
     def combined(self, batch: Batch, weights: Vector) -> Vector:
-        heights = weights @ self.at_knots - weights @ self.centres
-        values: Vector = np.interp(batch.column(self.column), self.knots, heights)
+        values: Vector = np.interp(batch.column(self.column), self.knots, self.heights(weights))
         return np.where(np.isnan(values), 0, values)
 
     def uncentred(self, batch: Batch) -> Matrix:

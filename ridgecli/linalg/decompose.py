@@ -41,7 +41,8 @@ def _through_products(terms: Matrix, rank: int) -> tuple[Matrix, Vector, Matrix]
     wide = terms.shape[0] < terms.shape[1]
     tall = terms.T if wide else terms
     values, vectors = significant_eigenpairs(tall.T @ tall)
-    if not (kept := min(rank, len(values))) > 0 or values[kept - 1] < SAFE_EIGENVALUE * values[0]:
+    kept = min(rank, len(values))
+    if kept <= 0 or values[kept - 1] < SAFE_EIGENVALUE * values[0]:
         return None
     if kept < rank:
         # Products cannot tell collinear terms from nearly collinear ones, but the rows can.

@@ -30,7 +30,7 @@ class DualSolution:
             self.df = float(self.term_df().sum())
 
     def _invert(self) -> Inverse:
-        """ZL⁻¹Zᵀ + I"""
+        """(ZL⁻¹Zᵀ + I)⁻¹"""
         if np.ptp(self.penalties) > 0:
             scaled = self.terms / np.sqrt(self.penalties)
             return Inverse(scaled @ scaled.T, 1.0)

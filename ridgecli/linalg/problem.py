@@ -45,7 +45,7 @@ class Problem:
         columns, _ = centre(matrix, weights)
         if not intercept:
             matrix += columns.means.astype(float)
-        matrix *= np.sqrt(shares[0]) if weights is None else np.sqrt(shares)[:, None]
+        matrix *= np.sqrt(shares)[:, None]
         standardised = _standardise(columns, CrossProducts(matrix), intercept)
         return cls(rows, weight, intercept, columns, *standardised, spans, shares)
 

@@ -138,7 +138,7 @@ class _Writer:
         value = self._value(column)
         if not isinstance(margin, Curve):
             return self._unless_gap(column, f"{_number(weights[0])} * ({value} - {_number(margin.centres[0])})")
-        knots, heights = margin.knots, weights @ margin.at_knots - centre
+        knots, heights = margin.knots, margin.heights(weights)
         pieces = [
             (f"{value} < {_number(end)}", f"{_number(height)} + {_number(slope)} * ({value} - {_number(start)})")
             for start, end, height, slope in zip(

@@ -80,10 +80,11 @@ def test_each_command_is_a_function_whose_result_is_the_table_that_it_prints(com
     result = getattr(ridgecli, command)(*arguments)
     frame = result if isinstance(result, pd.DataFrame) else result.to_frame()
     run(command, *arguments, "-o", tmp_path / "out.csv")
-    printed = pd.read_csv(tmp_path / "out.csv")
+    # pandas' own parser may round the last digits.
+    printed = pd.read_csv(tmp_path / "out.csv", engine="pyarrow")
     assert (list(frame), len(frame)) == (list(printed), len(printed))
     numbers = list(printed.select_dtypes("number").dropna(axis=1))
-    assert_allclose(frame[numbers], printed[numbers], rtol=1e-12, atol=1e-15)
+    assert_allclose(frame[numbers], printed[numbers], rtol=1e-12)
     if command != "predict":
         assert all(name in repr(result) and name in result._repr_html_() for name in printed)
 

@@ -109,7 +109,7 @@ def test_another_copy_of_the_package_cannot_fill_this_ones_place(monkeypatch, tm
 
 def test_a_damaged_file_is_never_run(first_use, monkeypatch, tmp_path):
     use_cache(monkeypatch, tmp_path)
-    monkeypatch.setattr(compiled, "_start_compiler", (started := []).append)
+    monkeypatch.setattr(compiled, "start_compiler", (started := []).append)
     compiled.cache_path().parent.mkdir()
     compiled.cache_path().write_bytes(first_use[2].read_bytes()[:-9])
     assert (compiled.Kernel().if_ready(), started) == (None, [compiled.cache_path().parent])

@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ridgecli.arrays import Bytes, Indices, Mask, Matrix, best_order
 from ridgecli.errors import DataError
@@ -122,10 +123,15 @@ class Cells:
         return found
 
     def bounds(self, columns: Indices) -> tuple[Indices, Indices]:
-        if columns[-1] - columns[0] == len(columns) - 1:
-            run = slice(columns[0], columns[-1] + 1)
-            return self.starts[:, run], self.ends[:, run]
-        return self.starts.take(columns, axis=1), self.ends.take(columns, axis=1)
+        return columns_of(self.starts, columns), columns_of(self.ends, columns)
+
+
+def columns_of(matrix: NDArray[Any], columns: Indices) -> NDArray[Any]:
+    """A view where the columns, which rise, lie side by side."""
+    if columns[-1] - columns[0] == len(columns) - 1:
+        return matrix[:, columns[0] : columns[-1] + 1]
+    # `take` would first copy a matrix that does not lie by rows.
+    return matrix.take(columns, axis=1) if matrix.flags.c_contiguous else matrix[:, columns]
 
 
 def may_have_marks(data: bytes, separator: str) -> bool:

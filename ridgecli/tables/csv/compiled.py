@@ -25,7 +25,7 @@ from ridgecli.tables.csv import kernel
 
 # The compiler gives way to the job that started it.
 NICENESS = 19
-SETTINGS = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "OPENBLAS_NUM_THREADS": "1"}
+_SETTINGS = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "OPENBLAS_NUM_THREADS": "1"}
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 5, *[ctypes.c_int64] * 7)
 
 
@@ -102,14 +102,14 @@ class Kernel:
         elif self._compiler is None and not hasattr(sys, "frozen"):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if os.access(path.parent, os.W_OK):
-                self._compiler, self._is_settled = _start_compiler(path.parent), False
+                self._compiler, self._is_settled = start_compiler(path.parent), False
 
 
-def _start_compiler(folder: Path) -> "subprocess.Popen[bytes]":
+def start_compiler(folder: Path) -> "subprocess.Popen[bytes]":
     """It holds none of our pipes, so it may outlast a short job. -P keeps the working folder's modules out of it."""
     silent: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     command = [sys.executable, "-P", "-m", __name__, str(folder), str(NICENESS)]
-    process = subprocess.Popen(command, env=os.environ | SETTINGS, **silent)
+    process = subprocess.Popen(command, env=os.environ | _SETTINGS, **silent)
     in_background(process.wait)
     return process
 

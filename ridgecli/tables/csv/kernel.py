@@ -6,6 +6,7 @@ It must give what `cells.py` gives, to the bit, or else leave the chunk or the c
 import math
 from typing import Any
 
+# Not imported, since the cached code is named after the text of this file.
 QUOTE, MINUS, ZERO, NINE, COMMA, LF, CR = b'"-09,\n\r'
 DOUBT = -1
 # A double holds every integer of 15 digits, and every power of ten up to the 22nd. 18 digits fit in 64 bits.

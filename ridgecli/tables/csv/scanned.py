@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ridgecli.arrays import Indices, Mask, Matrix, best_order
-from ridgecli.tables.csv.cells import Cells, check_utf8, may_have_marks
+from ridgecli.tables.csv.cells import Cells, check_utf8, columns_of, may_have_marks
 from ridgecli.tables.csv.chunks import Chunk
 from ridgecli.tables.csv.kernel import DOUBT, MOST_DECIMALS
 from ridgecli.tables.csv.lines import Lines
@@ -27,8 +27,7 @@ class ScannedCells(Cells):
     def plain_numbers(self, columns: Indices, mark: str) -> tuple[Matrix, Mask | None]:
         if mark != self.mark:
             return super().plain_numbers(columns, mark)
-        is_run = columns[-1] - columns[0] == len(columns) - 1
-        values = self.values[:, columns[0] : columns[-1] + 1] if is_run else self.values[:, columns]
+        values = columns_of(self.values, columns)
         # In the same order as there, or the sums that follow would round otherwise.
         order = best_order(*values.shape)
         if not (unsure := np.isnan(values)).any():

@@ -58,9 +58,11 @@ def is_gap(cell: str) -> bool:
 
 def are_gaps(strings: arrow.Strings, na: Sequence[str]) -> Mask:
     gaps = arrow.matches(strings, GAP)
-    if na:
-        gaps |= arrow.to_mask(pc.is_in(pc.utf8_lower(strings), arrow.from_texts([text.strip().lower() for text in na])))
-    return gaps
+    return gaps | are_named_by(strings, na) if na else gaps
+
+
+def are_named_by(strings: arrow.Strings, na: Sequence[str]) -> Mask:
+    return arrow.to_mask(pc.is_in(pc.utf8_lower(strings), arrow.from_texts([text.strip().lower() for text in na])))
 
 
 class Numbers(NamedTuple):
